@@ -1,0 +1,22 @@
+PYTHON ?= python3
+
+.PHONY: demo test lint
+
+demo: .venv-demo/installed
+	.venv-demo/bin/ptfhard demo --output demo --force
+
+test: .venv-test/installed
+	OPENBLAS_NUM_THREADS=1 .venv-test/bin/pytest -q -n auto --maxprocesses 4
+
+lint: .venv-test/installed
+	.venv-test/bin/ruff check .
+	.venv-test/bin/ruff format --check .
+	.venv-test/bin/mypy
+	.venv-test/bin/lint-imports
+
+.venv-demo/installed: EXTRAS = learn
+.venv-test/installed: EXTRAS = dev
+.venv-%/installed: pyproject.toml
+	$(PYTHON) -m venv .venv-$*
+	.venv-$*/bin/pip install --quiet --disable-pip-version-check --editable ".[$(EXTRAS)]"
+	touch $@

@@ -1,0 +1,46 @@
+"""Array types, and the checks that every package makes on users' numbers."""
+
+import operator
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ptfhard.errors import InputError
+
+Floats: TypeAlias = NDArray[np.float64]
+Integers: TypeAlias = NDArray[np.integer[Any]]
+Signs: TypeAlias = NDArray[np.int8]
+# A dense 2-D array or a SciPy CSR matrix, one point a row. SciPy ships no type stubs.
+Points: TypeAlias = Any
+
+UNIT_ROUNDOFF = 2.0**-53
+
+
+def whole_number(name: str, value: Any, least: int = 0) -> int:
+    """`value` as an int, refusing booleans, fractions and anything under `least`."""
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    if isinstance(value, bool) or not hasattr(value, "__index__") or np.ndim(value):
+        raise InputError(f"{name} must be a whole number, got {value!r}")
+    if value < least:
+        raise InputError(f"{name} must be at least {least}, got {value}")
+    return operator.index(value)
+
+
+def index_array(name: str, values: ArrayLike, bound: int) -> Integers:
+    """`values` as an integer array whose entries all lie in 0..bound-1."""
+    try:
+        array = np.asarray(values)
+    except ValueError as error:
+        raise InputError(f"{name} must be a rectangular array of whole numbers") from error
+    if array.size == 0:
+        return array.astype(np.int64)
+    if array.dtype.kind not in "iu":
+        raise InputError(f"{name} must hold whole numbers, got values of type {array.dtype}")
+    if array.min() < 0 or array.max() >= bound:
+        place = np.argwhere((array < 0) | (array >= bound))[0]
+        raise InputError(
+            f"{name}{place.tolist()} is {array[tuple(place)]}, outside 0 to {bound - 1}"
+        )
+    return array

@@ -1,0 +1,114 @@
+"""The envelope of ptfhard's own HDF5 files: a format name, a version and provenance."""
+
+import hashlib
+import json
+import platform
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+
+from ptfhard.errors import FormatError, PtfhardError
+from ptfhard.formats.atomic import PathLike, atomic_output
+from ptfhard.limits import require_memory
+from ptfhard.version import __version__
+
+_HASH_BLOCK = 1 << 20
+
+
+@contextmanager
+def write_hdf5(path: PathLike, *, force: bool) -> Iterator[h5py.File]:
+    """A new HDF5 file that appears under `path` only when it is complete."""
+    # Through a Python file, a full disk is a plain OSError and leaves HDF5's own state sound.
+    with (
+        atomic_output(path, force=force) as temporary,
+        temporary.open("w+b", buffering=0) as raw,
+        h5py.File(raw, "w") as file,
+    ):
+        yield file
+
+
+@contextmanager
+def read_hdf5(path: PathLike) -> Iterator[h5py.File]:
+    """Any HDF5 file. Whatever goes wrong in reading it becomes a FormatError with its name."""
+    Path(path).open("rb").close()  # a missing or forbidden file keeps its own message
+    if not h5py.is_hdf5(path):
+        raise FormatError(f"{path} is not an HDF5 file")
+    try:
+        with h5py.File(path, "r", locking=False) as file:
+            yield file
+    except PtfhardError:
+        raise
+    except (OSError, KeyError, RuntimeError, TypeError, ValueError) as error:
+        fault = "truncated" if "truncated file" in str(error) else "damaged or altered"
+        raise FormatError(f"{path} is {fault}: {error}") from error
+
+
+@contextmanager
+def create_file(path: PathLike, name: str, version: int, *, force: bool) -> Iterator[h5py.File]:
+    """A new file of the format `name`, such as "ptfhard-dataset"."""
+    provenance = {
+        "ptfhard": __version__,
+        "python": platform.python_version(),
+        **{package: metadata.version(package) for package in ("numpy", "scipy", "numba", "h5py")},
+        "created": datetime.now(UTC).isoformat(timespec="seconds"),
+    }
+    with write_hdf5(path, force=force) as file:
+        file.attrs.update(format=name, format_version=version, provenance=json.dumps(provenance))
+        yield file
+
+
+@contextmanager
+def open_file(path: PathLike, name: str, version: int) -> Iterator[h5py.File]:
+    """A file of the format `name`, no newer than `version`."""
+    with read_hdf5(path) as file:
+        found = format_name(file)
+        if found != name:
+            what = f"a {found} file" if found else "an HDF5 file that ptfhard did not save"
+            raise FormatError(f"{path} is {what}; expected a {name} file")
+        if (stored := int(file.attrs["format_version"])) > version:
+            raise FormatError(
+                f"{path} is too new: it has format version {stored}, and ptfhard {__version__} "
+                f"reads up to {version}; upgrade ptfhard"
+            )
+        yield file
+
+
+def format_name(file: h5py.File) -> str | None:
+    """The name that `create_file` gave, or None for any other file."""
+    name = file.attrs.get("format")
+    return name if isinstance(name, str) and name.startswith("ptfhard-") else None
+
+
+def read_array(group: h5py.Group, name: str) -> Any:
+    """A whole numeric array, refused first if its stated shape cannot fit in memory."""
+    stored = group[name]
+    if not isinstance(stored, h5py.Dataset) or stored.dtype.kind not in "biuf":
+        raise FormatError(f"{group.file.filename}: {stored.name} is not an array of numbers")
+    require_memory(
+        stored.nbytes, f"{stored.name} of {group.file.filename}", "use a machine with more memory"
+    )
+    return stored[()]
+
+
+def content_hash(header: Mapping[str, Any], arrays: Mapping[str, Any]) -> str:
+    """SHA-256 of the header as compact sorted JSON, then of each array in the order of names.
+
+    An array counts as its name and shape in the same JSON, then its little-endian entries.
+    """
+    digest = hashlib.sha256(_compact_json(header))
+    for name, array in sorted(arrays.items()):
+        digest.update(_compact_json([name, array.shape]))
+        entries = np.ascontiguousarray(array, array.dtype.newbyteorder("<")).reshape(-1)
+        for start in range(0, len(entries), _HASH_BLOCK):  # in blocks, so that Ctrl-C gets in
+            digest.update(entries[start : start + _HASH_BLOCK].data)
+    return digest.hexdigest()
+
+
+def _compact_json(value: Any) -> bytes:
+    return json.dumps(value, sort_keys=True, separators=(",", ":")).encode()

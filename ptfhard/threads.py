@@ -1,0 +1,79 @@
+"""The one parallel driver: serial kernels that release the GIL, run over chunks on threads.
+
+numba's own `parallel=True` is not used. Its OpenMP layer kills a forked child, it compiles
+several times more slowly, and Ctrl-C cannot stop it between chunks.
+"""
+
+import threading
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from ptfhard.errors import InputError
+from ptfhard.progress import progress
+
+Result = TypeVar("Result")
+
+_chosen: int | None = None
+_local = threading.local()
+
+
+def get_threads() -> int:
+    """Threads that kernels use: `set_threads`, else NUMBA_NUM_THREADS, else every usable core."""
+    if _chosen is not None:
+        return _chosen
+    from numba import config
+
+    return int(config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
+
+
+def set_threads(count: int | None) -> None:
+    """Set the kernels' thread count, or restore the default with None. BLAS keeps its own."""
+    global _chosen
+    if count is not None and count < 1:
+        raise InputError(f"the thread count must be at least 1, got {count}")
+    _chosen = count
+
+
+def run_chunks(
+    task: Callable[[int, int], Result], total: int, chunk: int, description: str = "Working"
+) -> list[Result]:
+    """Call `task(start, stop)` on consecutive ranges of `chunk` items and list the results.
+
+    The ranges do not depend on the thread count. Choose `chunk` so that a call takes between
+    a millisecond and a tenth of a second. A call from inside a task runs on that task's thread.
+    """
+    if total <= chunk:
+        return [task(0, total)] if total else []
+    starts = range(0, total, chunk)
+    results: list[Any] = [None] * len(starts)
+    failures: dict[int, BaseException] = {}
+    pending = enumerate(starts)
+    nested = getattr(_local, "busy", False)
+
+    def work() -> None:
+        _local.busy = True
+        position = -1
+        try:
+            for position, start in pending:
+                stop = min(start + chunk, total)
+                results[position] = task(start, stop)
+                advance(stop - start)
+                if failures:
+                    break
+        except BaseException as error:
+            failures[position] = error
+        finally:
+            _local.busy = nested
+
+    with progress(description, total) as advance:
+        helper_count = 0 if nested else min(get_threads(), len(starts)) - 1
+        helpers = [threading.Thread(target=work) for _ in range(helper_count)]
+        for helper in helpers:
+            helper.start()
+        work()
+        for helper in helpers:
+            helper.join()
+    if failures:
+        # The earliest chunk's error, so that a message names the first bad row.
+        raise failures[min(failures)]
+    return results
