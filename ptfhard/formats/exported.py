@@ -1,0 +1,18 @@
+"""The name and version that mark a file of plain points as one of ptfhard's exports."""
+
+from ptfhard.errors import FormatError
+from ptfhard.version import __version__
+
+EXPORT_FORMAT = "ptfhard-export"
+EXPORT_VERSION = 1
+# A sparse matrix `X` is stored as the arrays `X_data`, `X_indices`, `X_indptr` and `X_shape`.
+CSR_PARTS = ("data", "indices", "indptr", "shape")
+
+
+def require_known_version(version: int, source: str) -> None:
+    """Refuse an export from a later release, whose layout may mean something else."""
+    if version > EXPORT_VERSION:
+        raise FormatError(
+            f"{source} is too new: it has format version {version}, and ptfhard {__version__} "
+            f"reads up to {EXPORT_VERSION}; upgrade ptfhard"
+        )
