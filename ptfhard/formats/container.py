@@ -19,16 +19,19 @@ from ptfhard.limits import require_memory
 from ptfhard.version import __version__
 
 _HASH_BLOCK = 1 << 20
+_READ_BYTES = 32 << 20
 
 
 @contextmanager
 def write_hdf5(path: PathLike, *, force: bool) -> Iterator[h5py.File]:
     """A new HDF5 file that appears under `path` only when it is complete."""
     # Through a Python file, a full disk is a plain OSError and leaves HDF5's own state sound.
+    # The file is buffered because h5py takes a short raw write for a whole one. There is no chunk
+    # cache, because it is flushed when an array is dropped, where an error cannot be raised.
     with (
         atomic_output(path, force=force) as temporary,
-        temporary.open("w+b", buffering=0) as raw,
-        h5py.File(raw, "w") as file,
+        temporary.open("w+b") as raw,
+        h5py.File(raw, "w", rdcc_nbytes=0) as file,
     ):
         yield file
 
@@ -44,7 +47,7 @@ def read_hdf5(path: PathLike) -> Iterator[h5py.File]:
             yield file
     except PtfhardError:
         raise
-    except (OSError, KeyError, RuntimeError, TypeError, ValueError) as error:
+    except (OSError, KeyError, OverflowError, RuntimeError, TypeError, ValueError) as error:
         fault = "truncated" if "truncated file" in str(error) else "damaged or altered"
         raise FormatError(f"{path} is {fault}: {error}") from error
 
@@ -88,12 +91,20 @@ def format_name(file: h5py.File) -> str | None:
 def read_array(group: h5py.Group, name: str) -> Any:
     """A whole numeric array, refused first if its stated shape cannot fit in memory."""
     stored = group[name]
-    if not isinstance(stored, h5py.Dataset) or stored.dtype.kind not in "biuf":
+    is_array = isinstance(stored, h5py.Dataset) and stored.shape is not None
+    if not is_array or stored.dtype.kind not in "biuf":
         raise FormatError(f"{group.file.filename}: {stored.name} is not an array of numbers")
     require_memory(
         stored.nbytes, f"{stored.name} of {group.file.filename}", "use a machine with more memory"
     )
-    return stored[()]
+    if stored.nbytes <= _READ_BYTES:
+        return stored[()]
+    array = np.empty(stored.shape, stored.dtype)
+    unit = stored.chunks[0] if stored.chunks else 1
+    step = max(_READ_BYTES * len(array) // array.nbytes // unit, 1) * unit
+    for start in range(0, len(array), step):  # in blocks, so that Ctrl-C gets in
+        stored.read_direct(array, np.s_[start : start + step], np.s_[start : start + step])
+    return array
 
 
 def content_hash(header: Mapping[str, Any], arrays: Mapping[str, Any]) -> str:
