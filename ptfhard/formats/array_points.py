@@ -9,10 +9,9 @@ from numpy.typing import NDArray
 
 from ptfhard.arrays import Points, index_array
 from ptfhard.errors import FormatError, InputError
-from ptfhard.formats.csv_layout import LABEL_NAMES
 from ptfhard.formats.exported import CSR_PARTS, EXPORT_FORMAT, require_known_version
 from ptfhard.formats.stored_arrays import ArrayFile, StoredArray
-from ptfhard.formats.table import Table, listing
+from ptfhard.formats.table import LABEL_NAMES, Table, listing
 from ptfhard.limits import require_memory
 
 _SPLITS = ("test", "train")  # in the order of preference

@@ -107,6 +107,12 @@ def read_array(group: h5py.Group, name: str) -> Any:
     return array
 
 
+def narrowest(whole_numbers: Any) -> Any:
+    """The array in the smallest signed integer type that holds it."""
+    least, most = int(whole_numbers.min(initial=0)), int(whole_numbers.max(initial=0))
+    return whole_numbers.astype(np.min_scalar_type(min(least, -1 - most)), copy=False)
+
+
 def content_hash(header: Mapping[str, Any], arrays: Mapping[str, Any]) -> str:
     """SHA-256 of the header as compact sorted JSON, then of each array in the order of names.
 

@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from itertools import islice
 
 from ptfhard.errors import FormatError
+from ptfhard.formats.table import LABEL_NAMES
 from ptfhard.formats.text_blocks import NUMBER, shorten
 
-LABEL_NAMES = frozenset({"label", "labels", "class", "target", "y"})
+TRUTH_VALUES = {"false": 0.0, "true": 1.0}
 
 _SEPARATORS = "\t;|, "  # on a tie the earlier one wins; " " is any run of blanks
 _SAMPLE_LINES = 64
@@ -56,6 +57,7 @@ def split_cells(line: str, separator: str) -> list[str]:
 
 def find_layout(text: str, source: str) -> Layout:
     """The layout of a file that starts with `text`."""
+    text = text.replace("\N{MINUS SIGN}", "-")
     lines = text.split("\n", 16 * _SAMPLE_LINES)[:-1]
     filled = (n for n, line in enumerate(lines) if line.strip(_SEPARATORS) and not is_comment(line))
     sample = [*islice(filled, _SAMPLE_LINES)]
@@ -67,17 +69,21 @@ def find_layout(text: str, source: str) -> Layout:
     rows = [split_cells(line, separator) for line in typical]
     width = Counter(map(len, rows)).most_common(1)[0][0]
     rows = [row for row in rows if len(row) == width]
-    numeric = [
+    text_columns = [
         place
         for place, cells in enumerate(zip(*rows, strict=True))
-        if 2 * sum(map(bool, map(_is_number, cells))) >= len(cells)
+        if 2 * sum(map(bool, map(_is_number, cells))) < len(cells)
     ]
-    text_columns = sorted({*range(width)}.difference(numeric))
+    wordy = {place for place in text_columns if not _is_value(rows[-1][place])}
+    if len(wordy) == width:
+        raise FormatError(f"{source} holds no points: {shorten(typical[-1])} has no numbers")
 
     above: dict[int, list[str]] = {}
     for number in sample:
         cells = split_cells(lines[number], separator)
-        if len(cells) == width and all(_is_number(cells[place]) for place in numeric):
+        if len(cells) == width and all(
+            _is_value(cell) or place in wordy for place, cell in enumerate(cells)
+        ):
             if _names_columns(cells, text_columns, rows, f"{source}, line {number + 1}"):
                 above[number] = cells
             break
@@ -86,6 +92,8 @@ def find_layout(text: str, source: str) -> Layout:
     notes = []
     if header is None:
         start = next((n for n in sample if n not in above or not _is_title(above[n])), sample[0])
+        for number in (number for number in above if number < start):
+            _refuse_misfit_header(above[number], separator, width, f"{source}, line {number + 1}")
         header = _commented_header(lines[:start], separator, width)
     if titles := sum(number < start - 1 or header is None for number in above if number < start):
         notes.append(f"skipped {titles} line(s) of text above the table")
@@ -94,6 +102,10 @@ def find_layout(text: str, source: str) -> Layout:
     body = text.split("\n", start)[-1]
     decimal_comma = _has_decimal_commas(body, separator, source)
     return Layout(separator, decimal_comma, width, header, text_columns, start, tuple(notes))
+
+
+def _is_value(cell: str) -> bool:
+    return bool(_is_number(cell)) or cell.lower() in TRUTH_VALUES
 
 
 def _find_separator(lines: list[str]) -> str:
@@ -163,7 +175,7 @@ def _are_names(cells: list[str], point: list[str]) -> bool:
     words = [
         cell
         for cell, below in zip(cells, point, strict=True)
-        if _is_number(below) and not _is_number(cell) and not _is_missing(cell)
+        if _is_value(below) and not _is_value(cell) and not _is_missing(cell)
     ]
     if not numbers:
         return bool(words)
@@ -178,6 +190,15 @@ def _is_title(cells: list[str]) -> bool:
     """Whether a line of a file without a header can be passed over: it cannot be a point."""
     numbers = sum(bool(_is_number(cell) or (cell and _is_missing(cell))) for cell in cells)
     return 2 * numbers < sum(map(bool, cells)) and not _is_number(cells[0])
+
+
+def _refuse_misfit_header(cells: list[str], separator: str, width: int, where: str) -> None:
+    has_label = len(cells) > 1 and LABEL_NAMES.intersection(map(str.casefold, cells))
+    if has_label or (separator != " " and len(cells) >= max(width - 1, 2)):
+        raise FormatError(
+            f"{where} names {len(cells)} columns, and the lines below it have {width} filled "
+            "cell(s); make them agree, or put # before a title"
+        )
 
 
 def _commented_header(lines: list[str], separator: str, width: int) -> list[str] | None:

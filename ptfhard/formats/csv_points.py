@@ -5,14 +5,21 @@ import re
 import struct
 from collections.abc import Callable, Iterator
 from itertools import chain
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import numpy as np
 import orjson
 
 from ptfhard.arrays import Floats
 from ptfhard.errors import FormatError
-from ptfhard.formats.csv_layout import Layout, find_layout, is_comment, split_cells, trim
+from ptfhard.formats.csv_layout import (
+    TRUTH_VALUES,
+    Layout,
+    find_layout,
+    is_comment,
+    split_cells,
+    trim,
+)
 from ptfhard.formats.table import Table, TextColumn
 from ptfhard.formats.text_blocks import (
     NUMBER,
@@ -24,8 +31,8 @@ from ptfhard.formats.text_blocks import (
 )
 
 _SWAP_MARKS = str.maketrans(",.", ".,")
-_TRUTH_VALUES = {"false": 0.0, "true": 1.0}
 _is_number = re.compile(NUMBER).fullmatch
+_is_summary = re.compile(r"(?i)(grand )?totals?:?|sum|mean|average").fullmatch
 _is_index_name = re.compile(r"(?i)|unnamed: 0(\.\d+)?|index|id|#").fullmatch
 
 
@@ -47,8 +54,14 @@ def read_csv(first: Block, rest: Iterator[Block], source: str) -> Table:
     if not len(cells):
         raise FormatError(f"{source} holds no points")
     text = parser.text_columns(cells)
+    for place, column in text.items():
+        is_last_alone = cells[-1, place] not in cells[:-1, place]
+        if is_last_alone and _is_summary(word := column.words[int(cells[-1, place])]):
+            raise FormatError(f"{source} ends in a row called {word!r}, not a point; delete it")
     indices = _index_columns(cells, layout.header, text, source)
     notes = [*layout.notes, *(f"left out {parser.describe(p)}, which names rows" for p in indices)]
+    if _numbered_out_of_order(layout.header or []):
+        notes.append("the columns are taken in the file's order, not that of their names' numbers")
     if layout.decimal_comma:
         notes.append("read commas as decimal marks")
     if parser.comments:
@@ -58,13 +71,20 @@ def read_csv(first: Block, rest: Iterator[Block], source: str) -> Table:
     return Table(source, cells, layout.header, text, frozenset(indices), notes=tuple(notes))
 
 
+def _numbered_out_of_order(header: list[str]) -> bool:
+    """Whether the names run like x1, x10, x2, as they do after being sorted as text."""
+    numbered = re.findall(r"(?m)^(\D+?)(\d{1,9})$", "\n".join(header))
+    numbers = [int(number) for _, number in numbered]
+    return len({stem for stem, _ in numbered}) == 1 and numbers != sorted(numbers)
+
+
 def _index_columns(
     cells: Floats, header: list[str] | None, text: dict[int, TextColumn], source: str
 ) -> list[int]:
     """Columns that number or name the rows, such as the one that pandas puts first."""
     if header is None:
-        return [place for place, column in text.items() if column.words == [""]]
-    places = []
+        return [0] if 0 in text and text[0].words == [""] else []
+    places: list[int] = []
     for place in (place for place, name in enumerate(header) if _is_index_name(name)):
         whole = np.array_equal(cells[:, place], np.rint(cells[:, place]))
         if whole and (header[place] or place in text or places == [*range(place)]):
@@ -90,6 +110,7 @@ class _Parser:
         """The block's rows, by the fastest route that accepts them."""
         if (numbers := self._parse_plain(block.text, block.lines)) is not None:
             return numbers
+        block = block._replace(text=block.text.replace("\N{MINUS SIGN}", "-"))
         lines = [trim(line, self.layout.separator) for line in block.text.split("\n")]
         lines = [line for line in lines if line]
         if "#" in block.text:
@@ -139,13 +160,13 @@ class _Parser:
             separator = separator.translate(_SWAP_MARKS)
         if separator != " " and any(' "' in line for line in lines):
             lines = [re.sub(f'(^|[{separator}]) +"', r'\1"', line) for line in lines]
-        converters = {place: _numbering(codes) for place, codes in self._codes.items()}
+        converters: Any = {place: _numbering(codes) for place, codes in self._codes.items()}
         return np.loadtxt(
             lines,
             delimiter=None if separator == " " else separator,
             comments=None,
             quotechar='"',
-            converters=converters or None,  # type: ignore[arg-type]
+            converters=converters or None,
             encoding=None,
             ndmin=2,
         )
@@ -157,8 +178,8 @@ class _Parser:
             words = [word.strip() for word in codes]
             if self.layout.decimal_comma:
                 words = [word.translate(_SWAP_MARKS) for word in words]
-            if all(word.lower() in _TRUTH_VALUES for word in words):
-                truths = np.array([_TRUTH_VALUES[word.lower()] for word in words])
+            if all(word.lower() in TRUTH_VALUES for word in words):
+                truths = np.array([TRUTH_VALUES[word.lower()] for word in words])
                 cells[:, place] = truths[cells[:, place].astype(np.intp)]
             else:
                 fault = f"{self.source}: {self.describe(place)} holds text"
@@ -189,7 +210,7 @@ class _Parser:
         for where, _, cells in self._rows(block):
             for place in self._codes.keys() - self._faults.keys():
                 if fault := self._fault(where, place, "".join(cells[place : place + 1])):
-                    self._faults[place] = fault
+                    self._faults[place] = f"{fault}; remove a column that is not a coordinate"
             if len(self._faults) == len(self._codes):
                 return
 

@@ -1,4 +1,4 @@
-"""The name and version that mark a file of plain points as one of ptfhard's exports."""
+"""The names, suffixes and version that the writers and readers of plain points agree on."""
 
 from ptfhard.errors import FormatError
 from ptfhard.version import __version__
@@ -7,6 +7,10 @@ EXPORT_FORMAT = "ptfhard-export"
 EXPORT_VERSION = 1
 # A sparse matrix `X` is stored as the arrays `X_data`, `X_indices`, `X_indptr` and `X_shape`.
 CSR_PARTS = ("data", "indices", "indptr", "shape")
+FORMAT_OF_SUFFIX = {
+    ".h5": "hdf5", ".hdf5": "hdf5", ".npz": "npz", ".csv": "csv",
+    ".svm": "svmlight", ".svmlight": "svmlight", ".libsvm": "svmlight",
+}  # fmt: skip
 
 
 def require_known_version(version: int, source: str) -> None:

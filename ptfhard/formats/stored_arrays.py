@@ -1,5 +1,7 @@
 """The arrays in an npy, npz or HDF5 file, described before they are read and read in batches."""
 
+import io
+import json
 import math
 import tokenize
 import zipfile
@@ -16,6 +18,7 @@ from numpy.typing import NDArray
 
 from ptfhard.errors import FormatError, PtfhardError
 from ptfhard.formats.atomic import PathLike
+from ptfhard.formats.exported import EXPORT_FORMAT
 from ptfhard.limits import require_memory
 
 _BATCH_BYTES = 4 << 20
@@ -51,13 +54,13 @@ class StoredArray:
         batch = next(batches)
         if batch.shape == self.shape and batch.flags.writeable:
             return batch
-        whole = np.empty(self.shape or 1, batch.dtype)
+        whole = np.empty(self.shape, batch.dtype)
         whole[: len(batch)] = batch
         start = len(batch)
         for batch in batches:
             whole[start : start + len(batch)] = batch
             start += len(batch)
-        return whole.reshape(self.shape)
+        return whole
 
 
 @dataclass(frozen=True)
@@ -80,8 +83,10 @@ def open_arrays(path: PathLike, kind: str) -> Iterator[ArrayFile]:
     with Path(path).open("rb") as raw:
         try:
             if kind == "npy":
-                opener = partial(Path(path).open, "rb")
-                yield ArrayFile({"X": _npy_array(opener, raw.seek(0, 2), str(path))}, {})
+                array = _npy_array(
+                    lambda: io.BufferedReader(io.FileIO(path)), raw.seek(0, 2), str(path)
+                )
+                yield ArrayFile({"X": array}, {})
             else:
                 with zipfile.ZipFile(raw) as archive:
                     yield _npz_contents(archive, path)
@@ -99,12 +104,8 @@ def _npz_contents(archive: zipfile.ZipFile, path: PathLike) -> ArrayFile:
             arrays[name] = _npy_array(opener, member.file_size, f"{name} in {path}")
     if not arrays:
         raise FormatError(f"{path} is a zip file with no NumPy arrays; save a spreadsheet as CSV")
-    facts = {
-        name: array.read().item()
-        for name, array in arrays.items()
-        if name in _FACTS and array.shape == () and not array.dtype.hasobject
-    }
-    return ArrayFile(arrays, facts)
+    facts = json.loads(archive.comment) if EXPORT_FORMAT.encode() in archive.comment else {}
+    return ArrayFile(arrays, dict(facts))
 
 
 def _npy_array(opener: Callable[[], IO[bytes]], size: int, description: str) -> StoredArray:

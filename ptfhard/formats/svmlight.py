@@ -41,9 +41,14 @@ def export_comment(facts: Mapping[str, Any]) -> bytes:
 
 
 def read_svmlight(
-    first: Block, rest: Iterator[Block], source: str, index_base: int | None, dimension: int | None
+    first: Block,
+    rest: Iterator[Block],
+    source: str,
+    index_base: int | None,
+    dimension: int | None,
+    least_dimension: int,
 ) -> Table:
-    """A CSR table with the labels beside it, padded with zero columns up to `dimension`."""
+    """A CSR table with the labels beside it, padded with zero columns to either dimension."""
     from scipy.sparse import csr_array
 
     stated = _stated_facts(first.text, source)
@@ -65,13 +70,15 @@ def read_svmlight(
     notes = [] if block.ended else [UNENDED_NOTE]
     if stated.get("points", len(labels)) != len(labels):
         notes.append(f"{stated['points']} points were exported, and the file has {len(labels)}")
-    if reason == "default" and highest != dimension:
+    if reason == "default" and highest == dimension:
+        reason = "dimension"  # counted from 0, the last index would not fit
+    elif reason == "default":
         notes.append(
             "the file does not show whether its indices start at 0 or 1, so 1 was used, as in "
             "LIBSVM; if scikit-learn wrote it, give --index-base 0"
         )
     # An export states its true width, so a wider hypothesis is a mistake and not a gap to fill.
-    padding = 0 if "dimension" in stated else max((dimension or 0) - width, 0)
+    padding = 0 if "dimension" in stated else max((dimension or least_dimension) - width, 0)
     offsets = np.zeros(len(labels) + 1, np.int32 if len(values) < 2**31 else np.int64)
     np.cumsum(counts, out=offsets[1:])
     matrix = csr_array((values, indices, offsets), shape=(len(labels), width + padding))

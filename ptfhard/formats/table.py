@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 from ptfhard.arrays import Points
 from ptfhard.errors import FormatError, InputError
 
+LABEL_NAMES = frozenset({"label", "labels", "class", "target", "y"})
+
 
 @dataclass(frozen=True)
 class TextColumn:
