@@ -14,9 +14,13 @@ from ptfhard.version import __version__
 
 # Each lives in the module of its name, as `command`.
 _COMMANDS = (
-    "generate", "info", "witness", "check", "export", "params", "decode",
-    "list", "audit", "bench", "subspace", "demo",
-)  # fmt: skip
+    "generate",
+    "info",
+    "witness",
+    "check",
+    "export",
+    "subspace",
+)
 
 
 class _Commands(click.Group):

@@ -1,0 +1,111 @@
+"""Where instances come from. A new family is one class here and its keys in `recipe_keys`."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ptfhard.arrays import Integers
+from ptfhard.datasets.recipe import Recipe, parameters_of
+from ptfhard.errors import InputError
+from ptfhard.formats.label_cover import load_label_cover, load_labeling
+from ptfhard.labelcover import LabelCover
+from ptfhard.labelcover.instance import require_coordinates
+from ptfhard.labelcover.measures import measure
+from ptfhard.labelcover.planted import random_cover
+from ptfhard.pcp.basis import Basis
+from ptfhard.pcp.folding import build_basis, default_basis, require_basis_fits
+from ptfhard.sampling import Stream
+
+
+class Instance(NamedTuple):
+    """What the test runs on. The dictatorship tests have a size and a labeling but no cover."""
+
+    vertices: int
+    labels: int
+    cover: LabelCover | None
+    labeling: Integers | None
+
+
+class Family:
+    """How to make an instance, restore it from a file, fold over it and measure it."""
+
+    def make(self, recipe: Recipe) -> Instance:
+        """The instance of a complete recipe."""
+        raise NotImplementedError
+
+    def restore(
+        self, recipe: Recipe, sizes: Mapping[str, int], arrays: Mapping[str, Any]
+    ) -> LabelCover | None:
+        """The cover whose `defining_arrays` a file holds."""
+        return LabelCover(**arrays, vertices=sizes["vertices"], edge_labels=sizes["edge_labels"])
+
+    def default_basis(self, instance: Instance) -> str:
+        """The value of `basis` when the recipe has none."""
+        return default_basis(instance.vertices, instance.labels)
+
+    def basis(self, cover: Any, name: str) -> Basis:
+        """The basis of F that the recipe names."""
+        return build_basis(cover, name)
+
+    def measure(self, cover: Any) -> dict[str, Any]:
+        """What `info` reports of the cover."""
+        return measure(cover)
+
+
+class _Drawn(Family):
+    def make(self, recipe: Recipe) -> Instance:
+        vertices, degree, k, edge_labels = (
+            recipe[name] for name in ("vertices", "graph_degree", "labels", "edge_labels")
+        )
+        # What cannot work is refused before the instance is drawn.
+        parameters_of(recipe, vertices, k)
+        if recipe["pcp"] == "folded" and degree < vertices:
+            name = recipe.get("basis", default_basis(vertices, k))
+            require_basis_fits(name, vertices, vertices * degree // 2, k, edge_labels)
+        # Twins share no randomness: comparing them would otherwise show the plant.
+        stream = Stream(recipe["instance_seed"]).child(recipe["family"])
+        plant = recipe["family"] == "planted"
+        return Instance(
+            vertices, k, *random_cover(vertices, degree, k, edge_labels, stream, plant=plant)
+        )
+
+
+class _Given(Family):
+    def make(self, recipe: Recipe) -> Instance:
+        cover, labeling = recipe.get("label_cover"), None
+        if isinstance(cover, str):
+            cover, labeling = load_label_cover(cover)
+        if not isinstance(cover, LabelCover):
+            raise InputError(
+                f"family = file needs label_cover, a JSON file or a LabelCover; got {cover!r}"
+            )
+        labeling = recipe.get("labeling", labeling)
+        if labeling is not None:
+            labeling = load_labeling(labeling) if isinstance(labeling, str) else labeling
+            labeling = cover.check_labeling(labeling).copy()
+            if len(broken := np.flatnonzero(~cover.satisfied(labeling))):
+                raise InputError(
+                    f"the labeling breaks {len(broken)} edges, first edge {broken[0]} "
+                    f"{tuple(cover.edges[broken[0]].tolist())}, so it is no witness; leave it out"
+                )
+        return Instance(cover.vertices, cover.labels, cover, labeling)
+
+
+class _Dictators(Family):
+    def make(self, recipe: Recipe) -> Instance:
+        blocks, k = recipe["blocks"], recipe["labels"]
+        require_coordinates(parameters_of(recipe, blocks, k).vertices, k)
+        dictators = Stream(recipe["instance_seed"]).child("dictators").integers(k, blocks, 1)
+        return Instance(blocks, k, None, dictators[:, 0])
+
+    def restore(self, recipe: Recipe, sizes: Mapping[str, int], arrays: Mapping[str, Any]) -> None:
+        return None
+
+
+_FAMILIES = {"planted": _Drawn(), "random": _Drawn(), "file": _Given(), None: _Dictators()}
+
+
+def family_of(recipe: Recipe) -> Family:
+    """The family of a complete recipe."""
+    return _FAMILIES[recipe.get("family")]

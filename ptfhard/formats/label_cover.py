@@ -1,0 +1,74 @@
+"""Label Cover instances and labelings as JSON."""
+
+import json
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from ptfhard.arrays import Integers
+from ptfhard.errors import FormatError, InputError
+from ptfhard.formats.atomic import PathLike, atomic_output
+from ptfhard.formats.documents import read_json
+from ptfhard.labelcover import LabelCover
+
+_VERSION = 1
+_KEYS = ("version", "vertices", "labels", "edge_labels", "edges", "projections", "labeling")
+
+
+def load_label_cover(path: PathLike) -> tuple[LabelCover, Integers | None]:
+    """The instance in a JSON file, and its labeling if the file gives one."""
+    document = read_json(path)
+    try:
+        return _parse(document)
+    except InputError as error:
+        raise FormatError(f"{path}: {error}") from error
+
+
+def load_labeling(path: PathLike) -> Any:
+    """A JSON list, or the `labeling` of a JSON object such as `decode --json` prints."""
+    document = read_json(path)
+    labeling = document.get("labeling") if isinstance(document, dict) else document
+    if not isinstance(labeling, list):
+        raise FormatError(f'{path} must hold a list of labels, or an object with a "labeling"')
+    return labeling
+
+
+def save_label_cover(
+    cover: LabelCover, path: PathLike, *, labeling: ArrayLike | None = None, force: bool = False
+) -> None:
+    """Write an instance as JSON. The labeling is the answer, so it goes in only if given."""
+    document = {
+        "version": _VERSION,
+        "vertices": cover.vertices,
+        "labels": cover.labels,
+        "edge_labels": cover.edge_labels,
+        "edges": cover.edges.tolist(),
+        "projections": cover.projections.tolist(),
+    }
+    if labeling is not None:
+        document["labeling"] = cover.check_labeling(labeling).tolist()
+    with atomic_output(path, force=force) as temporary:
+        temporary.write_text(json.dumps(document) + "\n")
+
+
+def _parse(document: Any) -> tuple[LabelCover, Integers | None]:
+    if not isinstance(document, dict) or not {"edges", "projections"} <= document.keys():
+        raise InputError('a Label Cover instance is a JSON object with "edges" and "projections"')
+    if (version := document.get("version", _VERSION)) != _VERSION:
+        raise InputError(f"the file has version {version!r}, and this ptfhard reads {_VERSION}")
+    if unknown := [key for key in document if key not in _KEYS]:
+        raise InputError(f"unknown key {unknown[0]!r}; the keys are {', '.join(_KEYS)}")
+    cover = LabelCover(
+        document["edges"],
+        document["projections"],
+        vertices=document.get("vertices"),
+        edge_labels=document.get("edge_labels"),
+    )
+    if document.get("labels", cover.labels) != cover.labels:
+        raise InputError(
+            f'"labels" is {document["labels"]!r}, but each projection has {cover.labels} entries'
+        )
+    if not cover.degrees.all():
+        raise InputError(f"vertex {cover.degrees.argmin()} is on no edge; vertices count from 0")
+    labeling = document.get("labeling")
+    return cover, None if labeling is None else cover.check_labeling(labeling)

@@ -1,0 +1,1 @@
+"""The PCP tests of BGS: parameters, draws, folding, scoring and decoding."""

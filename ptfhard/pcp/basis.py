@@ -1,0 +1,181 @@
+"""The coordinates that points are written in: a basis B of F (BGS §3.1.1), or the ambient one."""
+
+from abc import ABC, abstractmethod
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse
+
+from ptfhard.arrays import Floats, Integers, Points
+from ptfhard.errors import InputError
+from ptfhard.limits import require_memory
+
+_MEMBERSHIP_TOLERANCE = 1e-8
+
+
+class Combinations(NamedTuple):
+    """Point p is `signals[p]`·s + Σ `coefficients[e]`·B[`coordinates[e]`] over its entries e.
+
+    Its entries run from `starts[p]` to `starts[p + 1]`, in increasing order of coordinate.
+    """
+
+    signals: Floats
+    starts: Integers
+    coordinates: Integers
+    coefficients: Floats
+
+
+class Basis(ABC):
+    """A matrix B with one row for each ambient coordinate v·k + i, whose columns span F."""
+
+    name: str
+    vertices: int
+    labels: int
+    dimension: int
+    sparse: bool  # whether points and `rows` are CSR
+    row_entries: int  # numbers stored for one row of B
+
+    def __repr__(self) -> str:
+        return f"<{self.name} basis: {self.dimension} of {self.ambient_dimension} dimensions>"
+
+    @property
+    def ambient_dimension(self) -> int:
+        """V·k."""
+        return self.vertices * self.labels
+
+    def fold(self, points: Points) -> Points:
+        """Ambient points Y, one a row, in these coordinates: Y·B."""
+        points = _numbers("ambient points", points, self.ambient_dimension)
+        if not sparse.issparse(points):
+            return self.fold_dense(np.atleast_2d(points)).reshape(*points.shape[:-1], -1)
+        points = sparse.csr_array(points)
+        used, columns = np.unique(points.indices, return_inverse=True)
+        narrow = sparse.csr_array(
+            (points.data, columns, points.indptr), (points.shape[0], len(used))
+        )
+        return narrow @ self.rows(used)
+
+    def unfold(self, weights: ArrayLike) -> Floats:
+        """B·w: the ambient weights of the same linear form. Several forms come as rows."""
+        forms = _numbers("weights", weights, self.dimension, dense=True)
+        return self.apply(np.atleast_2d(forms).T).T.reshape(*forms.shape[:-1], -1)
+
+    def express(self, vector: ArrayLike) -> Floats:
+        """The weights w with B·w = z, for a vector z of F. Several vectors come as rows."""
+        vectors = _numbers("a vector of F", vector, self.ambient_dimension, dense=True)
+        weights = self.solve(np.atleast_2d(vectors)).reshape(*vectors.shape[:-1], -1)
+        if not self._reproduces(weights, vectors):
+            raise InputError(
+                "this vector is not in F: its marginals differ at the two ends of some edge. "
+                "basis.nearest gives the closest vector that is"
+            )
+        return weights
+
+    def nearest(self, vector: ArrayLike) -> Floats:
+        """The weights of the orthogonal projection of one ambient vector onto F."""
+        from scipy.sparse.linalg import LinearOperator, lsqr
+
+        target = _numbers("a vector", np.ravel(vector), self.ambient_dimension)
+        weights = self.solve(target[None])[0]
+        if self._reproduces(weights, target):
+            return weights
+        shape = (self.ambient_dimension, self.dimension)
+        operator = LinearOperator(shape, self.unfold, self.fold, dtype=np.float64)
+        return lsqr(operator, target, atol=1e-13, btol=1e-13, x0=weights)[0]
+
+    def dictators(self, labeling: Integers) -> Floats:
+        """The weights of Σ_v Y[v, labeling[v]], for a labeling that satisfies every edge."""
+        indicator = np.zeros((1, self.ambient_dimension))
+        indicator[0, np.arange(self.vertices) * self.labels + labeling] = 1
+        return self.solve(indicator)[0]
+
+    def matrix(self) -> Points:
+        """All of B."""
+        size = 12 * self.ambient_dimension * (self.row_entries if self.sparse else self.dimension)
+        require_memory(size, "the basis as one matrix", "use fold, unfold or rows")
+        return self.rows(np.arange(self.ambient_dimension))
+
+    @cached_property
+    def block_sum(self) -> Floats:
+        """s, the sum of any one vertex's rows."""
+        return np.asarray(self.rows(np.arange(self.labels)).sum(axis=0)).ravel()
+
+    @abstractmethod
+    def rows(self, coordinates: Integers) -> Points:
+        """These rows of B."""
+
+    @abstractmethod
+    def apply(self, columns: Floats) -> Floats:
+        """B·W for W of shape (dimension, K), each entry one float dot product in any order."""
+
+    @abstractmethod
+    def bound(self, magnitudes: Floats) -> Floats:
+        """Shape (V, K): for each vertex, at least the largest entry of its rows of |B|·|W|."""
+
+    @abstractmethod
+    def fold_dense(self, points: Floats) -> Floats:
+        """Y·B for a checked 2-D array."""
+
+    @abstractmethod
+    def solve(self, vectors: Floats) -> Floats:
+        """Rows w with B·w = z for those rows z that lie in F; anything for the others."""
+
+    @abstractmethod
+    def combine(self, combinations: Combinations) -> Points:
+        """The points, each computed from its own entries alone, whatever its batch."""
+
+    def _reproduces(self, weights: Floats, vectors: Floats) -> bool:
+        error = np.abs(self.unfold(weights) - vectors).max(axis=-1)
+        return bool((error <= _MEMBERSHIP_TOLERANCE * np.abs(vectors).max(axis=-1)).all())
+
+
+class AmbientBasis(Basis):
+    """The variables Y themselves, which the tests without folding use."""
+
+    name = "ambient"
+    row_entries = 1
+    sparse = True
+
+    def __init__(self, vertices: int, labels: int) -> None:
+        self.vertices, self.labels, self.dimension = vertices, labels, vertices * labels
+
+    def rows(self, coordinates: Integers) -> Points:
+        parts = (np.ones(len(coordinates)), coordinates, np.arange(len(coordinates) + 1))
+        return sparse.csr_array(parts, shape=(len(coordinates), self.dimension))
+
+    def apply(self, columns: Floats) -> Floats:
+        return columns.copy()
+
+    fold_dense = solve = apply  # type: ignore[assignment]
+
+    def bound(self, magnitudes: Floats) -> Floats:
+        return magnitudes.reshape(self.vertices, self.labels, -1).max(axis=1)
+
+    def combine(self, combinations: Combinations) -> Points:
+        raise TypeError("only folding cancels the block levels; use build_points")
+
+
+def csr_points(values: Floats, columns: Integers, starts: Integers, dimension: int) -> Points:
+    """A CSR matrix from rows whose columns increase, with 32-bit indices where they suffice."""
+    index = index_type(dimension, len(values))
+    parts = (values, columns.astype(index, copy=False), starts.astype(index, copy=False))
+    points = sparse.csr_matrix(parts, shape=(len(starts) - 1, dimension))
+    points.has_canonical_format = True
+    return points
+
+
+def index_type(*sizes: int) -> Any:
+    """The narrowest index type for CSR; much of scikit-learn takes only the 32-bit one."""
+    return np.int32 if max(sizes) < 2**31 else np.int64
+
+
+def _numbers(name: str, values: Any, width: int, *, dense: bool = False) -> Any:
+    if sparse.issparse(values):
+        values = values.toarray() if dense else values
+    else:
+        values = np.asarray(values, dtype=np.float64)
+    if values.ndim not in (1, 2) or values.shape[-1] != width:
+        raise InputError(f"{name} must have {width} entries a row, got shape {values.shape}")
+    return values

@@ -1,0 +1,232 @@
+"""Linear and quadratic forms evaluated on draws, with rigorous error bounds and no point built.
+
+A point is a short combination Σ c_a·(atom a). The atoms are the rows of B, followed by the
+heads: s when folded, else each vertex's all-ones block. A form is pulled back to the atoms once.
+
+The bounds are against the float point that `build_points` gives. Building it, pulling back and
+adding up each err by at most (number of roundings)·u times the same sum taken in absolute values,
+in any order of operations.
+"""
+
+from collections.abc import Callable
+from typing import TypeAlias
+
+import numpy as np
+from scipy import sparse
+
+from ptfhard.arrays import UNIT_ROUNDOFF, Floats, Integers, Signs
+from ptfhard.jit import kernel
+from ptfhard.limits import memory_budget
+from ptfhard.pcp.basis import AmbientBasis, Basis
+from ptfhard.pcp.draws import Draws
+from ptfhard.pcp.parameters import Parameters
+from ptfhard.pcp.points import entries_per_point
+
+Evaluator: TypeAlias = Callable[[Draws], tuple[Floats, Floats]]
+
+# Non-zero magnitudes are raised to this. Then none underflows, a bound of 0 proves a value of 0,
+# and any other bound dwarfs what underflow can lose.
+_LEAST_MAGNITUDE = 2.0**-300
+_ROUNDING = 1.02 * UNIT_ROUNDOFF  # the slack covers second-order terms and the bound's own rounding
+_SPARE_ROUNDINGS = 16
+_BUILD_COST = 8  # of one entry of a point, in multiply-adds
+_FUSED_FORMS = 3
+
+
+class DrawFrame:
+    """The `ptf.Frame` whose chunks are `Draws`. It declines where building `points` is cheaper."""
+
+    def __init__(self, parameters: Parameters, basis: Basis, points: int) -> None:
+        self.dimension = basis.dimension
+        self.forms = 0  # how many values a point has been asked for, which sizes the chunks
+        self._parameters, self._basis, self._points = parameters, basis, points
+        self._folded = not isinstance(basis, AmbientBasis)
+        self._atoms = basis.ambient_dimension + (1 if self._folded else basis.vertices)
+        self._entries = entries_per_point(parameters, basis)
+        head_entries = np.count_nonzero(basis.block_sum) if self._folded else basis.labels
+        self._roundings = float(max(basis.row_entries, head_entries) + _SPARE_ROUNDINGS)
+        self._layout = (self._folded, basis.ambient_dimension, parameters.shift)
+
+    def linear(self, weights: Floats, biases: Floats) -> Evaluator | None:
+        """K affine forms, one a row of `weights`."""
+        forms = len(weights)
+        if not self._pays(forms, self._entries * (forms + _BUILD_COST)):
+            return None
+        return self._linear(weights, biases)
+
+    def quadratic(self, matrix: Floats, weights: Floats, bias: float) -> Evaluator | None:
+        """xᵀAx + w·x + bias."""
+        if not self._pays(self.dimension + self._atoms, self._entries**2):
+            return None
+        scale = self._parameters.scale
+        with np.errstate(all="ignore"):
+            doubled = matrix + matrix.T
+            table = self._pull_back(self._pull_back(doubled).T)
+            # An entry is at most the geometric mean of the peaks of its row and of its column.
+            peaks = np.sqrt(_magnitudes(np.abs(doubled).max(axis=1)))
+            radii = self._bound(peaks[:, None])[:, 0]
+        affine = self._linear(weights[None], np.array([bias]))
+
+        def evaluate(draws: Draws) -> tuple[Floats, Floats]:
+            values, errors = (part[:, 0] for part in affine(draws))
+            _add_quadratic(
+                *self._terms(draws), table, radii, scale, self._roundings, values, errors
+            )
+            return values, errors
+
+        return evaluate
+
+    def _pays(self, columns: int, work_per_point: float) -> bool:
+        work = self._atoms * self._basis.row_entries * columns
+        fits = 32 * self._atoms * columns <= memory_budget() // 2
+        return fits and work <= self._points * work_per_point
+
+    def _linear(self, weights: Floats, biases: Floats) -> Evaluator:
+        with np.errstate(all="ignore"):
+            table = self._pull_back(weights.T) / self._parameters.scale
+            sizes = self._bound(_magnitudes(weights.T)) / self._parameters.scale
+        bias_sizes = _magnitudes(biases)
+        self.forms += len(weights)
+        if len(weights) <= _FUSED_FORMS:
+            paired = np.stack([table.T, sizes.T], axis=2)  # so that a term reads one cache line
+
+            def evaluate_few(draws: Draws) -> tuple[Floats, Floats]:
+                values, errors = np.empty((2, len(weights), len(draws.labels)))
+                for form in zip(paired, biases, bias_sizes, values, errors, strict=True):
+                    _evaluate_form(*draws, *self._layout, self._roundings, *form)
+                return values.T, errors.T
+
+            return evaluate_few
+
+        def evaluate_many(draws: Draws) -> tuple[Floats, Floats]:
+            starts, atoms, coefficients = self._terms(draws)
+            terms = sparse.csr_array((coefficients, atoms, starts), (len(starts) - 1, self._atoms))
+            roundings = self._roundings + 2 * np.diff(starts)[:, None]
+            with np.errstate(all="ignore"):
+                values = terms @ table + biases
+                np.abs(terms.data, out=terms.data)
+                return values, (terms @ sizes + bias_sizes) * (roundings * _ROUNDING)
+
+        return evaluate_many
+
+    def _pull_back(self, columns: Floats) -> Floats:
+        basis = self._basis
+        if self._folded:
+            heads = basis.block_sum @ columns
+        else:
+            heads = columns.reshape(basis.vertices, basis.labels, -1).sum(axis=1)
+        return np.ascontiguousarray(np.vstack([basis.apply(columns), heads]))
+
+    def _bound(self, magnitudes: Floats) -> Floats:
+        basis, by_vertex = self._basis, self._basis.bound(magnitudes)
+        heads = (
+            _magnitudes(basis.block_sum) @ magnitudes if self._folded else basis.labels * by_vertex
+        )
+        return np.vstack([np.repeat(by_vertex, basis.labels, axis=0), heads])
+
+    def _terms(self, draws: Draws) -> tuple[Integers, Integers, Floats]:
+        """Each point's atoms and coefficients, on the scale of the draws, in CSR form."""
+        heads = 1 if self._folded else self._parameters.blocks
+        starts = draws.starts - draws.starts[0] + heads * np.arange(len(draws.starts))
+        atoms, coefficients = np.empty(starts[-1], np.int64), np.empty(starts[-1])
+        _list_terms(*draws, *self._layout, atoms, coefficients)
+        return starts, atoms, coefficients
+
+
+def _magnitudes(values: Floats) -> Floats:
+    return np.maximum(np.abs(values), _LEAST_MAGNITUDE * (values != 0))
+
+
+@kernel
+def _evaluate_form(
+    labels: Signs,
+    vertices: Integers,
+    levels: Floats,
+    starts: Integers,
+    coordinates: Integers,
+    offsets: Floats,
+    folded: bool,
+    first_head: int,
+    shift: float,
+    roundings: float,
+    table: Floats,
+    bias: float,
+    bias_size: float,
+    values: Floats,
+    errors: Floats,
+) -> None:
+    """`_list_terms` and the sum over them, fused: this is the path of every halfspace."""
+    blocks = levels.shape[1]
+    signal, signal_size = blocks * table[first_head, 0], blocks * table[first_head, 1]
+    for point in range(len(labels)):
+        own_shift = labels[point] * shift
+        value, size = bias, bias_size
+        if folded:
+            value, size = value + own_shift * signal, size + shift * signal_size
+        else:
+            for block in range(blocks):
+                head, weight = first_head + vertices[point, block], levels[point, block] + own_shift
+                value, size = value + weight * table[head, 0], size + abs(weight) * table[head, 1]
+        first, last = starts[point], starts[point + 1]
+        for entry in range(np.uint64(first), np.uint64(last)):
+            atom, weight = coordinates[entry], offsets[entry] - own_shift
+            value, size = value + weight * table[atom, 0], size + abs(weight) * table[atom, 1]
+        values[point] = value
+        errors[point] = size * ((roundings + 2 * (last - first + blocks)) * _ROUNDING)
+
+
+@kernel
+def _list_terms(
+    labels: Signs,
+    vertices: Integers,
+    levels: Floats,
+    starts: Integers,
+    coordinates: Integers,
+    offsets: Floats,
+    folded: bool,
+    first_head: int,
+    shift: float,
+    atoms: Integers,
+    coefficients: Floats,
+) -> None:
+    blocks, out = levels.shape[1], 0
+    for point in range(len(labels)):
+        own_shift = labels[point] * shift
+        for entry in range(starts[point], starts[point + 1]):
+            atoms[out], coefficients[out] = coordinates[entry], offsets[entry] - own_shift
+            out += 1
+        if folded:
+            atoms[out], coefficients[out] = first_head, own_shift * blocks
+            out += 1
+        else:
+            for block in range(blocks):
+                atoms[out] = first_head + vertices[point, block]
+                coefficients[out] = levels[point, block] + own_shift
+                out += 1
+
+
+@kernel
+def _add_quadratic(
+    starts: Integers,
+    atoms: Integers,
+    coefficients: Floats,
+    doubled: Floats,
+    radii: Floats,
+    scale: float,
+    roundings: float,
+    values: Floats,
+    errors: Floats,
+) -> None:
+    """Add cᵀMc, given 2M, which is symmetric up to rounding."""
+    for point in range(len(values)):
+        first, last = np.uint64(starts[point]), np.uint64(starts[point + 1])
+        total, radius = 0.0, 0.0
+        for entry in range(first, last):
+            atom, weight = np.uint64(atoms[entry]), coefficients[entry]
+            inner = 0.5 * weight * doubled[atom, atom]
+            for other in range(first, entry):
+                inner += coefficients[other] * doubled[atom, np.uint64(atoms[other])]
+            total += weight * inner
+            radius += abs(weight) * radii[atom]
+        values[point] += total / scale / scale
+        errors[point] += (radius / scale) ** 2 * (2 * roundings + 4 * (last - first)) * _ROUNDING
