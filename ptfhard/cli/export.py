@@ -1,0 +1,61 @@
+"""`ptfhard export`."""
+
+from dataclasses import asdict
+from pathlib import Path
+
+import click
+
+from ptfhard.cli.common import INPUT_FILE, OUTPUT_FILE, force_option, json_option, print_json
+
+
+@click.command("export", short_help="Write a dataset's points, without its answer.")
+@click.argument("dataset", type=INPUT_FILE)
+@click.option(
+    "-o", "--output", type=OUTPUT_FILE, required=True, help="A .h5, .npz, .svm or .csv file."
+)
+@click.option(
+    "--split",
+    type=click.Choice(["train", "test"], case_sensitive=False),
+    help="Write only these points. [default: both; in a text file, train]",
+)
+@click.option(
+    "--dtype",
+    type=click.Choice(["float64", "float32"]),
+    default="float64",
+    show_default=True,
+    help="float32 is refused if it would erase the margin.",
+)
+@click.option(
+    "--layout",
+    type=click.Choice(["auto", "dense", "csr"]),
+    default="auto",
+    show_default=True,
+    help="A matrix or CSR parts, in .h5 and .npz. auto keeps sparse points dense up to 4 GiB.",
+)
+@force_option
+@json_option
+def command(
+    dataset: Path,
+    output: Path,
+    split: str | None,
+    dtype: str,
+    layout: str,
+    force: bool,
+    as_json: bool,
+) -> None:
+    """Write DATASET's points and labels for other tools, with neither witness nor seed."""
+    from ptfhard.datasets import load
+    from ptfhard.datasets.export import check_export_path, export
+    from ptfhard.limits import format_bytes
+
+    check_export_path(output, force=force)
+    written = export(load(dataset), output, split=split, dtype=dtype, layout=layout, force=force)
+    if as_json:
+        print_json(asdict(written) | {"path": str(written.path)})
+        return
+    counts = " and ".join(f"{count:,} {name}" for name, count in written.points.items())
+    click.echo(
+        f"Wrote {counts} points in {written.dimension:,} dimensions to "
+        f"{click.format_filename(output)} ({written.format}, {written.layout}, {written.dtype}, "
+        f"{format_bytes(written.bytes)})"
+    )
