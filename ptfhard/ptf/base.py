@@ -1,0 +1,214 @@
+"""What every hypothesis does, and the three stages that certify a polynomial's sign."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from fractions import Fraction
+from functools import partial
+from numbers import Real
+from typing import Any, ClassVar, Self, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ptfhard.arrays import Floats, Points, Signs
+from ptfhard.errors import InputError
+from ptfhard.ptf.bounds import decide, row_grains
+from ptfhard.ptf.frames import UNSURE, Enclosure, Frame, Screen
+from ptfhard.ptf.points import Block, as_block, entries_per_row, float_runs, require_finite
+from ptfhard.threads import run_chunks
+
+Terms: TypeAlias = dict[tuple[int, ...], Fraction]
+
+MAX_TERMS = 2_000_000
+
+
+class Hypothesis(ABC):
+    """An immutable rule that gives each point a sign."""
+
+    kind: ClassVar[str]  # its name in files
+
+    degree: int | None  # None for a Boolean function
+    dimension: int | None  # None if any number of columns from `least_dimension` up will do
+    least_dimension: int
+    tie: int | None  # the label of an exact 0
+    coordinates: str | None  # names the coordinates that it is written in
+
+    def __init__(self, *, tie: int | None, coordinates: str | None, **attributes: Any) -> None:
+        if tie is not None and (
+            isinstance(tie, bool) or not isinstance(tie, Real) or abs(tie) != 1
+        ):
+            raise InputError(f"tie must be -1 or 1, or be left out; got {tie!r:.40}")
+        vars(self).update(
+            attributes, tie=tie and int(tie), coordinates=_checked_coordinates(coordinates)
+        )
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        raise AttributeError(f"a {type(self).__name__} is immutable; make a new one")
+
+    def __delattr__(self, name: str) -> None:
+        self.__setattr__(name, None)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        options = {"tie": self.tie, "coordinates": self.coordinates}
+        return partial(self.from_fields, **self.fields(), **options), ()
+
+    def __repr__(self) -> str:
+        details = self._summary() | {"tie": self.tie, "coordinates": self.coordinates}
+        shown = (f"{key}={value!r}" for key, value in details.items() if value is not None)
+        return f"{type(self).__name__}({', '.join(shown)})"
+
+    def _summary(self) -> dict[str, Any]:
+        return {"degree": self.degree, "dimension": self.dimension}
+
+    @abstractmethod
+    def fields(self) -> dict[str, Any]:
+        """The arguments from which `from_fields` rebuilds it, less `tie` and `coordinates`."""
+
+    @classmethod
+    def from_fields(cls, **fields: Any) -> Self:
+        """The hypothesis that has these `fields`, and any `tie` and `coordinates` among them."""
+        return cls(**fields)
+
+    def with_coordinates(self, coordinates: str | None) -> Self:
+        """A copy that records these coordinates, and shares this one's numbers."""
+        copy = object.__new__(type(self))
+        vars(copy).update(vars(self), coordinates=_checked_coordinates(coordinates))
+        return copy
+
+    def check_dimension(self, dimension: int) -> None:
+        """Raise InputError unless points with this many coordinates can be scored."""
+        if self.dimension not in (None, dimension):
+            raise InputError(
+                f"the hypothesis has dimension {self.dimension}, "
+                f"but the points have dimension {dimension}"
+            )
+        if dimension < self.least_dimension:
+            raise InputError(
+                f"the hypothesis needs dimension {self.least_dimension} or more (it reads column "
+                f"{self.least_dimension - 1}, counting from 0), "
+                f"but the points have dimension {dimension}"
+            )
+
+    def signs(self, points: Points, *, first_row: int = 0) -> Signs:
+        """The exact sign at each row, -1, 0 or 1, before the tie rule.
+
+        `points` is dense or SciPy sparse. Errors number its rows from `first_row`.
+        """
+        return self._map_blocks(self.block_signs, points, first_row, np.int8)
+
+    def predict(self, points: Points) -> Signs:
+        """`signs`, with each 0 replaced by the tie label if there is one."""
+        signs = self.signs(points)
+        if self.tie is not None:
+            signs += (signs == 0) * np.int8(self.tie)
+        return signs
+
+    @abstractmethod
+    def screen(self, frame: Frame) -> Screen | None:
+        """A function from the frame's chunks to exact signs or UNSURE, or None if there is none."""
+
+    @abstractmethod
+    def block_signs(self, block: Block, first_row: int) -> Signs:
+        """`signs` for a block of checked shape, on this thread."""
+
+    def block_rows(self, block: Block) -> int:
+        """How many of these points to take at a time."""
+        return max(1, min(1 << 15, (1 << 21) // entries_per_row(block)))
+
+    def _map_blocks(
+        self, function: Callable[[Block, int], NDArray], points: Points, first_row: int, dtype: Any
+    ) -> NDArray:
+        block = as_block(points, first_row)
+        self.check_dimension(block.shape[1])
+        results = np.empty(len(block), dtype)
+
+        def task(start: int, stop: int) -> None:
+            with np.errstate(all="ignore"):  # an overflow only makes a point unsure
+                results[start:stop] = function(block[start:stop], first_row + start)
+
+        run_chunks(task, len(block), self.block_rows(block), "Checking")
+        return results
+
+
+def _checked_coordinates(coordinates: Any) -> str | None:
+    if coordinates is not None and not isinstance(coordinates, str):
+        raise InputError(f"coordinates must be text, got {coordinates!r:.40}")
+    return coordinates
+
+
+class PolynomialThreshold(Hypothesis):
+    """The sign of a polynomial. A subclass says how to enclose it and how to compute it exactly."""
+
+    degree: int
+
+    @abstractmethod
+    def substitute(self, linear_map: Any) -> "PolynomialThreshold":
+        """The polynomial in y that x = Mᵀy gives, for M of shape (new, old), in floats.
+
+        M is dense or SciPy sparse. The result keeps the tie and records no coordinates.
+        """
+
+    @abstractmethod
+    def terms(self, *, limit: int = MAX_TERMS) -> Terms:
+        """The exact expansion: each monomial's sorted variables, and its non-zero coefficient.
+
+        An expansion that could pass `limit` terms is refused.
+        """
+
+    @abstractmethod
+    def _enclose(self, block: Block) -> Enclosure:
+        """Enclose a fixed positive multiple of the polynomial, quickly.
+
+        A point that holds a NaN or an infinity must come out unknown.
+        """
+
+    def _enclose_tightly(self, block: Block) -> Enclosure | None:
+        """A slower enclosure whose error is relative to the terms at hand, if that is any gain."""
+        return None
+
+    @property
+    @abstractmethod
+    def _grain(self) -> int:
+        """A g for which that multiple, at whole-numbered points, is a whole multiple of 2**g."""
+
+    @abstractmethod
+    def _exact_signs(self, block: Block) -> Signs:
+        """The signs, by exact arithmetic."""
+
+    def _values(self, block: Block) -> Floats:
+        return self._enclose(block)[0]
+
+    def values(self, points: Points) -> Floats:
+        """The polynomial at each row, in plain float64. Unlike `signs`, these are rounded."""
+
+        def block_values(block: Block, first_row: int) -> Floats:
+            require_finite(block, first_row)
+            return self._values(block)
+
+        return self._map_blocks(block_values, points, 0, np.float64)
+
+    def block_signs(self, block: Block, first_row: int) -> Signs:
+        enclosure = self._enclose(block)
+        signs = decide(enclosure)
+        if signs.max() == UNSURE:
+            rows = np.flatnonzero(signs == UNSURE)
+            values, errors = enclosure[0][rows], enclosure[1][rows]
+            if not np.isfinite(values + errors).all():
+                require_finite(block, first_row)
+            signs[rows] = self._settle(block[rows], (values, errors))
+        return signs
+
+    def _settle(self, block: Block, enclosure: Enclosure) -> Signs:
+        """The signs at finite points whose enclosures hold 0."""
+        # The exact value is a whole multiple of its step, so below one step it is 0.
+        grains = row_grains(*float_runs(block)) if block.dtype.kind == "f" else np.zeros(1, int)
+        steps = np.ldexp(0.5, self._grain + self.degree * grains)
+        signs = np.where(np.abs(enclosure[0]) + enclosure[1] < steps, np.int8(0), np.int8(UNSURE))
+        rows = np.flatnonzero(signs)
+        if rows.size and (tight := self._enclose_tightly(block[rows])) is not None:
+            is_zero = np.abs(tight[0]) + tight[1] < np.broadcast_to(steps, len(signs))[rows]
+            signs[rows] = np.where(is_zero, 0, decide(tight))
+            rows = np.flatnonzero(signs == UNSURE)
+        if rows.size:
+            signs[rows] = self._exact_signs(block[rows])
+        return signs

@@ -1,0 +1,91 @@
+"""Error bounds, and the signs that follow from them. docs/hypotheses.md has the arguments."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ptfhard.arrays import UNIT_ROUNDOFF, Floats, Signs
+from ptfhard.jit import kernel
+from ptfhard.ptf.frames import UNSURE, Enclosure
+
+# More than 2**100 operations can lose to underflow, yet far from the slow subnormal range.
+TINY = 2.0**-960
+
+_MAGNITUDE = 2**63 - 1
+
+
+def slack(roundings: int) -> float:
+    """The error of a sum, relative to its terms' absolute sum, if each is rounded this often.
+
+    It is twice the first-order bound, which covers the higher orders and the rounding of the
+    bound itself. The extra roundings pay for a rounded coefficient and the final additions.
+    """
+    return 2 * (roundings + 4) * UNIT_ROUNDOFF
+
+
+def decide(enclosure: Enclosure) -> Signs:
+    """The sign that each enclosure proves, or UNSURE."""
+    values, errors = enclosure
+    signs = np.empty(values.shape, np.int8)
+    _decide(values.ravel(), errors.ravel(), signs.ravel())
+    return signs
+
+
+@kernel
+def _decide(values: Floats, errors: Floats, signs: Signs) -> None:
+    for row in range(len(signs)):
+        value, error = values[row], errors[row]
+        size = abs(value)
+        sure = ((size > error) | (error == 0)) & (size < np.inf)
+        signs[row] = np.int8(value > 0) - np.int8(value < 0) if sure else UNSURE
+
+
+def frozen(array: NDArray) -> NDArray:
+    """A read-only view. numba compiles a kernel twice if it meets both sorts of array."""
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
+def grain(*arrays: Floats | float) -> int:
+    """The largest g ≤ 0 such that all these numbers are whole multiples of 2**g."""
+    numbers = [np.ravel(array) for array in arrays]
+    return min(int(row_grains(part, np.array([0, part.size]))[0]) for part in numbers)
+
+
+def row_grains(entries: Floats, starts: NDArray) -> NDArray[np.int64]:
+    """`grain` of each run of finite entries."""
+    return _row_grains(frozen(entries).view(np.int64), starts.astype(np.int64))
+
+
+@kernel
+def _row_grains(bits: NDArray[np.int64], starts: NDArray[np.int64]) -> NDArray[np.int64]:
+    grains = np.empty(len(starts) - 1, np.int64)
+    for row in range(len(grains)):
+        least = 0
+        run = bits[starts[row] : starts[row + 1]]
+        for place in range(len(run)):
+            magnitude = run[place] & _MAGNITUDE
+            mantissa = magnitude | (1 << 52)
+            lowest_bit = np.float64(mantissa & -mantissa).view(np.int64) >> 52
+            exponent = (magnitude >> 52) + lowest_bit - (1075 + 1023)
+            least = min(least, exponent if magnitude else 0)
+        grains[row] = least
+    return grains
+
+
+def row_radii(entries: Floats, starts: NDArray) -> Floats:
+    """The largest absolute value in each run of entries, or NaN if the run holds one."""
+    return _row_radii(frozen(entries).view(np.int64), starts.astype(np.int64)).view(np.float64)
+
+
+@kernel
+def _row_radii(bits: NDArray[np.int64], starts: NDArray[np.int64]) -> NDArray[np.int64]:
+    # As integers, magnitudes keep their order, NaN comes last, and the loop vectorises.
+    radii = np.empty(len(starts) - 1, np.int64)
+    for row in range(len(radii)):
+        largest = 0
+        run = bits[starts[row] : starts[row + 1]]
+        for place in range(len(run)):
+            largest = max(largest, run[place] & _MAGNITUDE)
+        radii[row] = largest
+    return radii

@@ -1,0 +1,158 @@
+"""Users' points, checked once and then cut into blocks without copying."""
+
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ptfhard.arrays import Floats, Integers, Points
+from ptfhard.errors import InputError
+from ptfhard.ptf.bounds import frozen
+from ptfhard.ptf.coefficients import nearest_floats, number_array
+
+
+@dataclass(frozen=True)
+class SparseRows:
+    """Rows in CSR form. Unlike a SciPy matrix, it is sliced in a microsecond."""
+
+    starts: NDArray[np.int64]
+    columns: Integers
+    entries: NDArray
+    width: int
+
+    @classmethod
+    def of(cls, name: str, matrix: Any) -> "SparseRows":
+        """A view of a SciPy sparse matrix, with every index checked."""
+        if matrix.ndim != 2:
+            raise InputError(f"{name} must be a matrix, got shape {matrix.shape}")
+        if matrix.format in ("csc", "bsr"):
+            try:
+                matrix.check_format()  # SciPy's conversion trusts the indices
+            except ValueError as error:
+                raise InputError(f"{name} is not a valid sparse matrix: {error}") from error
+        matrix = matrix.tocsr()
+        starts, (count, width) = matrix.indptr.astype(np.int64), matrix.shape
+        ordered = len(starts) == count + 1 and starts[0] == 0 and (starts[1:] >= starts[:-1]).all()
+        if not ordered or starts[-1] > min(len(matrix.indices), len(matrix.data)):
+            raise InputError(f"{name} is not a valid CSR matrix: its row pointers are damaged")
+        columns = np.ascontiguousarray(matrix.indices[: starts[-1]])
+        if columns.size and columns.view(f"u{columns.itemsize}").max() >= width:
+            raise InputError(f"{name} has a column index outside 0 to {width - 1}")
+        entries = np.ascontiguousarray(number_array(name, matrix.data[: starts[-1]]))
+        return cls(starts, frozen(columns), entries, width)
+
+    @classmethod
+    def from_dense(cls, array: NDArray) -> "SparseRows":
+        """The non-zero entries of a matrix."""
+        present = array != 0
+        columns = np.broadcast_to(np.arange(array.shape[1]), array.shape)[present]
+        return cls(starts_of(present.sum(axis=1)), frozen(columns), array[present], array.shape[1])
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self), self.width
+
+    @property
+    def dtype(self) -> np.dtype:
+        return self.entries.dtype
+
+    def __len__(self) -> int:
+        return len(self.starts) - 1
+
+    def __getitem__(self, rows: slice | Integers) -> "SparseRows":
+        kept: slice | Integers
+        if isinstance(rows, slice):
+            starts = self.starts[rows.start : rows.stop + 1]
+            kept, starts = slice(starts[0], starts[-1]), starts - starts[0]
+        else:
+            lengths = self.starts[rows + 1] - self.starts[rows]
+            starts = starts_of(lengths)
+            kept = np.repeat(self.starts[rows] - starts[:-1], lengths) + np.arange(starts[-1])
+        return SparseRows(starts, frozen(self.columns[kept]), self.entries[kept], self.width)
+
+    def matrix(self) -> Any:
+        """The same rows as a SciPy array, which may share their memory."""
+        from scipy.sparse import csr_array
+
+        starts = self.starts.astype(self.columns.dtype) if self.starts[-1] < 2**31 else self.starts
+        return csr_array((self.entries, self.columns, starts), self.shape)
+
+
+Block: TypeAlias = NDArray | SparseRows
+
+
+def starts_of(lengths: Any) -> NDArray[np.int64]:
+    """Where consecutive runs of these lengths start, and then where the last one ends."""
+    starts = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, out=starts[1:])
+    return starts
+
+
+def is_sparse(matrix: Any) -> bool:
+    """Whether this is a SciPy sparse matrix, found without importing SciPy."""
+    return hasattr(matrix, "tocsr")
+
+
+def as_block(points: Points, first_row: int = 0) -> Block:
+    """Points as a matrix of booleans, integers, or floats of at most 64 bits."""
+    if is_sparse(points):
+        rows = SparseRows.of("the points", points)
+        if _is_plain(rows):
+            return rows
+        return SparseRows(rows.starts, rows.columns, _narrowed(rows, first_row), rows.width)
+    array = number_array("the points", points)
+    if array.ndim != 2:
+        raise InputError(
+            f"the points must be a matrix with one point a row, got shape {array.shape}"
+        )
+    return array if _is_plain(array) else _narrowed(array, first_row)
+
+
+def _is_plain(block: Block) -> bool:
+    return block.dtype.kind != "O" and block.dtype.itemsize <= 8
+
+
+def _narrowed(block: Block, first_row: int) -> Floats:
+    entries = block.entries if isinstance(block, SparseRows) else block
+    floats, inexact = nearest_floats("the points", entries)
+    if inexact:
+        at, value = next(iter(inexact.items()))
+        raise InputError(
+            f"{_place(block, at, first_row)} is {value!s:.60}, which float64 cannot hold; "
+            "give the points as one array of int64 or of float64"
+        )
+    return floats
+
+
+def _place(block: Block, position: Any, first_row: int) -> str:
+    if isinstance(block, SparseRows):
+        row, column = np.searchsorted(block.starts, position, "right") - 1, block.columns[position]
+    else:
+        row, column = divmod(position, block.shape[1])
+    return f"row {first_row + row}, column {column} of the points"
+
+
+def require_finite(block: Block, first_row: int) -> None:
+    """Raise the error that names the first NaN or infinity, if there is one."""
+    if block.dtype.kind == "f":
+        entries = block.entries if isinstance(block, SparseRows) else block
+        finite = np.isfinite(entries)
+        if not finite.all():
+            at = np.argmin(finite)
+            raise InputError(f"{_place(block, at, first_row)} is {entries.flat[at]}, not finite")
+
+
+def float_runs(block: Block) -> tuple[Floats, NDArray[np.int64]]:
+    """The stored entries as float64, row after row, and where each row starts."""
+    if isinstance(block, SparseRows):
+        return block.entries.astype(np.float64, copy=False), block.starts
+    entries = np.ascontiguousarray(block, np.float64).reshape(-1)
+    return entries, np.arange(len(block) + 1) * block.shape[1]
+
+
+def entries_per_row(block: Block) -> int:
+    """How many numbers a row stores on average, and at least 1."""
+    if isinstance(block, SparseRows):
+        return len(block.entries) // max(len(block), 1) + 1
+    return max(block.shape[1], 1)
