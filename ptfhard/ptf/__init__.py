@@ -1,19 +1,28 @@
 """Hypotheses, their certified signs, and scores."""
 
 from ptfhard.ptf.base import Hypothesis, PolynomialThreshold
+from ptfhard.ptf.boolean import BooleanFunction
 from ptfhard.ptf.frames import UNSURE, Frame, Screen
 from ptfhard.ptf.halfspace import Halfspace
 from ptfhard.ptf.labels import two_classes
+from ptfhard.ptf.polynomial import Polynomial
+from ptfhard.ptf.products import KernelExpansion, SumOfProducts
+from ptfhard.ptf.quadratic import Quadratic
 from ptfhard.ptf.score import Score, score_arrays, tally
 
 __all__ = [
     "UNSURE",
+    "BooleanFunction",
     "Frame",
     "Halfspace",
     "Hypothesis",
+    "KernelExpansion",
+    "Polynomial",
     "PolynomialThreshold",
+    "Quadratic",
     "Score",
     "Screen",
+    "SumOfProducts",
     "score_arrays",
     "tally",
     "two_classes",

@@ -1,13 +1,16 @@
 """Helpers for rewriting polynomials: exact expansion, and changes of variables."""
 
 from decimal import Decimal
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ptfhard.errors import InputError, LimitError
-from ptfhard.ptf.base import Hypothesis
+from ptfhard.ptf.base import Hypothesis, Terms
 from ptfhard.ptf.coefficients import number_array
+from ptfhard.ptf.monomials import Table, as_tuples
 from ptfhard.ptf.points import SparseRows, is_sparse
 
 
@@ -30,3 +33,12 @@ def checked_map(hypothesis: Hypothesis, linear_map: Any) -> Any:
         raise InputError(f"the linear map must have shape (new, old), got {matrix.shape}")
     hypothesis.check_dimension(matrix.shape[1])
     return matrix.astype(np.float64, copy=False)
+
+
+def collect_terms(table: Table, coefficients: NDArray) -> Terms:
+    """The exact sum of each monomial's coefficients, wherever it is not 0."""
+    total: Terms = {}
+    for monomial, coefficient in zip(as_tuples(table), coefficients.tolist(), strict=True):
+        value = Fraction(coefficient)
+        total[monomial] = total[monomial] + value if monomial in total else value
+    return {monomial: value for monomial, value in total.items() if value}

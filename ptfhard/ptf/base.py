@@ -60,6 +60,9 @@ class Hypothesis(ABC):
     def _summary(self) -> dict[str, Any]:
         return {"degree": self.degree, "dimension": self.dimension}
 
+    def _named(self, *names: str) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in names}
+
     @abstractmethod
     def fields(self) -> dict[str, Any]:
         """The arguments from which `from_fields` rebuilds it, less `tie` and `coordinates`."""

@@ -1,10 +1,12 @@
 """Error bounds, and the signs that follow from them. docs/hypotheses.md has the arguments."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
 from ptfhard.arrays import UNIT_ROUNDOFF, Floats, Signs
-from ptfhard.jit import kernel
+from ptfhard.jit import kernel, reordering_kernel
 from ptfhard.ptf.frames import UNSURE, Enclosure
 
 # More than 2**100 operations can lose to underflow, yet far from the slow subnormal range.
@@ -73,19 +75,22 @@ def _row_grains(bits: NDArray[np.int64], starts: NDArray[np.int64]) -> NDArray[n
     return grains
 
 
-def row_radii(entries: Floats, starts: NDArray) -> Floats:
-    """The largest absolute value in each run of entries, or NaN if the run holds one."""
-    return _row_radii(frozen(entries).view(np.int64), starts.astype(np.int64)).view(np.float64)
+def row_norms(entries: Floats, starts: NDArray[np.int64]) -> Floats:
+    """The sum of the absolute values in each run of entries."""
+    return _row_norms(frozen(entries), starts)
 
 
-@kernel
-def _row_radii(bits: NDArray[np.int64], starts: NDArray[np.int64]) -> NDArray[np.int64]:
-    # As integers, magnitudes keep their order, NaN comes last, and the loop vectorises.
-    radii = np.empty(len(starts) - 1, np.int64)
-    for row in range(len(radii)):
-        largest = 0
-        run = bits[starts[row] : starts[row + 1]]
-        for place in range(len(run)):
-            largest = max(largest, run[place] & _MAGNITUDE)
-        radii[row] = largest
-    return radii
+@reordering_kernel
+def _row_norms(entries: Floats, starts: NDArray[np.int64]) -> Floats:
+    norms = np.empty(len(starts) - 1)
+    for row in range(len(norms)):
+        norm = 0.0
+        for at in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
+            norm += abs(entries[at])
+        norms[row] = norm
+    return norms
+
+
+def largest(array: Floats, axis: int | None = None) -> Any:
+    """The largest absolute value, found without a temporary array."""
+    return np.maximum(array.max(axis, initial=0), -array.min(axis, initial=0))

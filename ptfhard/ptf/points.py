@@ -1,9 +1,10 @@
 """Users' points, checked once and then cut into blocks without copying."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
 
 from ptfhard.arrays import Floats, Integers, Points
@@ -71,6 +72,9 @@ class SparseRows:
             kept = np.repeat(self.starts[rows] - starts[:-1], lengths) + np.arange(starts[-1])
         return SparseRows(starts, frozen(self.columns[kept]), self.entries[kept], self.width)
 
+    def __abs__(self) -> "SparseRows":
+        return replace(self, entries=np.abs(self.entries))
+
     def matrix(self) -> Any:
         """The same rows as a SciPy array, which may share their memory."""
         from scipy.sparse import csr_array
@@ -100,7 +104,7 @@ def as_block(points: Points, first_row: int = 0) -> Block:
         rows = SparseRows.of("the points", points)
         if _is_plain(rows):
             return rows
-        return SparseRows(rows.starts, rows.columns, _narrowed(rows, first_row), rows.width)
+        return replace(rows, entries=_narrowed(rows, first_row))
     array = number_array("the points", points)
     if array.ndim != 2:
         raise InputError(
@@ -114,8 +118,7 @@ def _is_plain(block: Block) -> bool:
 
 
 def _narrowed(block: Block, first_row: int) -> Floats:
-    entries = block.entries if isinstance(block, SparseRows) else block
-    floats, inexact = nearest_floats("the points", entries)
+    floats, inexact = nearest_floats("the points", _stored(block))
     if inexact:
         at, value = next(iter(inexact.items()))
         raise InputError(
@@ -133,14 +136,43 @@ def _place(block: Block, position: Any, first_row: int) -> str:
     return f"row {first_row + row}, column {column} of the points"
 
 
+def _stored(block: Block) -> NDArray:
+    return block.entries if isinstance(block, SparseRows) else block
+
+
+def is_finite(block: Block) -> bool:
+    """Whether the points are free of NaN and infinity."""
+    return block.dtype.kind != "f" or bool(np.isfinite(_stored(block)).all())
+
+
 def require_finite(block: Block, first_row: int) -> None:
     """Raise the error that names the first NaN or infinity, if there is one."""
-    if block.dtype.kind == "f":
-        entries = block.entries if isinstance(block, SparseRows) else block
-        finite = np.isfinite(entries)
-        if not finite.all():
-            at = np.argmin(finite)
-            raise InputError(f"{_place(block, at, first_row)} is {entries.flat[at]}, not finite")
+    if not is_finite(block):
+        at = np.argmin(np.isfinite(_stored(block)))
+        raise InputError(f"{_place(block, at, first_row)} is {_stored(block).flat[at]}, not finite")
+
+
+def as_float64(block: Block) -> Block:
+    """The points in float64. Only integers beyond 2**53 are rounded, which every bound allows."""
+    if isinstance(block, SparseRows):
+        return replace(block, entries=block.entries.astype(np.float64, copy=False))
+    return block.astype(np.float64, copy=False)
+
+
+def flat_view(array: NDArray) -> tuple[NDArray, int, int]:
+    """The memory that a matrix spans as one float vector, and the steps of a row and a column.
+
+    So one kernel serves C order, Fortran order and slices of either, without a copy.
+    """
+    if array.dtype != np.float64 and array.dtype != np.float32:
+        array = array.astype(np.float64)
+    elif min(array.strides) <= 0 or not array.flags.aligned:
+        array = np.array(array, order="C")
+    if array.flags.c_contiguous:
+        return frozen(array.reshape(-1)), array.shape[1], 1
+    row_step, column_step = (stride // array.itemsize for stride in array.strides)
+    span = (array.shape[0] - 1) * row_step + (array.shape[1] - 1) * column_step + 1
+    return as_strided(array, (span,), (array.itemsize,), writeable=False), row_step, column_step
 
 
 def float_runs(block: Block) -> tuple[Floats, NDArray[np.int64]]:

@@ -1,0 +1,202 @@
+"""Any Boolean function of K hypotheses, as in the last sentence of BGS Theorem 1.1."""
+
+from collections.abc import Callable, Iterable
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ptfhard.arrays import Floats, Signs
+from ptfhard.errors import InputError, LimitError
+from ptfhard.ptf.base import Hypothesis
+from ptfhard.ptf.bounds import decide, frozen
+from ptfhard.ptf.coefficients import number_array
+from ptfhard.ptf.forms import Forms
+from ptfhard.ptf.frames import UNSURE, Frame, Screen
+from ptfhard.ptf.halfspace import Halfspace
+from ptfhard.ptf.points import Block, entries_per_row
+
+MAX_DEPTH = 64
+MAX_PARTS = 1_000_000
+
+# Whether each named rule holds, given how many of how many parts are positive.
+_RULES: dict[str, Callable[[NDArray, int], NDArray]] = {
+    "and": lambda positive, parts: positive == parts,
+    "or": lambda positive, parts: positive > 0,
+    "not": lambda positive, parts: positive == 0,
+    "majority": lambda positive, parts: positive > parts // 2,
+    "parity": lambda positive, parts: positive & 1 == 1,
+}
+# From this many halfspaces up, one matrix product beats a pass for each.
+_BATCH_FROM = 4
+
+
+class BooleanFunction(Hypothesis):
+    """1 where a rule holds of which parts are positive, and -1 elsewhere. 0 is not positive.
+
+    >>> right, upper = Halfspace([1, 0]), Halfspace([0, 1])
+    >>> BooleanFunction([right, upper], "and").signs([[1, 1], [1, 0]])
+    array([ 1, -1], dtype=int8)
+
+    `rule` is "and", "or", "not" (no part), "majority" (more than half), "parity" (an odd
+    number), or a truth table of 2**K entries whose index has the first part as its highest bit.
+    """
+
+    kind = "boolean_function"
+
+    parts: tuple[Hypothesis, ...]
+    rule: str | NDArray[np.bool_]
+    _depth: int
+    _size: int  # the parts at all depths, a shared one counting each time
+
+    def __init__(
+        self,
+        parts: Iterable[Hypothesis],
+        rule: str | ArrayLike,
+        *,
+        tie: int | None = None,
+        coordinates: str | None = None,
+    ) -> None:
+        parts = tuple(parts) if isinstance(parts, Iterable) else ()
+        if not parts or not all(isinstance(part, Hypothesis) for part in parts):
+            raise InputError("parts must be a list of one or more hypotheses")
+        nested = [part for part in parts if isinstance(part, BooleanFunction)]
+        depth = 1 + max((part._depth for part in nested), default=0)
+        require_depth(depth)
+        if (size := len(parts) + sum(part._size for part in nested)) > MAX_PARTS:
+            raise LimitError(
+                f"the Boolean function has {size:,} parts, counting nested ones each time they "
+                f"appear, and the limit is {MAX_PARTS:,}; use a truth table over the distinct ones"
+            )
+        super().__init__(
+            tie=tie,
+            coordinates=coordinates,
+            degree=None,
+            dimension=_agreed("dimensions", [part.dimension for part in parts]),
+            least_dimension=max(part.least_dimension for part in parts),
+            parts=parts,
+            rule=_checked_rule(rule, len(parts)),
+            _depth=depth,
+            _size=size,
+        )
+        named = [self.coordinates, *(part.coordinates for part in parts)]
+        vars(self)["coordinates"] = _agreed("coordinates", named)
+        if self.dimension is not None and self.dimension < self.least_dimension:
+            raise InputError(
+                f"one part has dimension {self.dimension}, but another needs {self.least_dimension}"
+            )
+
+    def _summary(self) -> dict[str, Any]:
+        rule = self.rule if isinstance(self.rule, str) else "table"
+        return {"rule": rule, "parts": len(self.parts), "dimension": self.dimension}
+
+    def fields(self) -> dict[str, Any]:
+        return self._named("rule", "parts")
+
+    def with_coordinates(self, coordinates: str | None) -> Self:
+        parts = [part.with_coordinates(coordinates) for part in self.parts]
+        return type(self)(parts, self.rule, tie=self.tie)
+
+    def _combine(self, part_signs: Signs) -> Signs:
+        """Apply the rule to signs of shape (parts, points)."""
+        positive = (part_signs == 1).view(np.uint8)
+        if isinstance(self.rule, str):
+            counts = positive.sum(axis=0, dtype=np.min_scalar_type(len(positive)))
+            holds = _RULES[self.rule](counts, len(positive))
+        else:
+            index = np.zeros(positive.shape[1], np.min_scalar_type(len(self.rule)))
+            for bits in positive:
+                index += index + bits
+            holds = self.rule.take(index)
+        return 2 * holds.view(np.int8) - 1
+
+    @cached_property
+    def _batch(self) -> tuple[list[int], Forms, Floats] | None:
+        """The positions of the halfspaces that are evaluated together, their forms and biases."""
+        forms = {
+            position: form
+            for position, part in enumerate(self.parts)
+            if isinstance(part, Halfspace) and (form := part.float_form()) is not None
+        }
+        if len(forms) < _BATCH_FROM:
+            return None
+        stacked = np.array(list(forms.values()))
+        return list(forms), Forms("weights", stacked[:, :-1]), stacked[:, -1].copy()
+
+    def _others(self, positions: list[int]) -> list[int]:
+        return sorted(set(range(len(self.parts))).difference(positions))
+
+    def screen(self, frame: Frame) -> Screen | None:
+        self.check_dimension(frame.dimension)
+        batched, evaluate = [], None
+        if self._batch and (evaluate := frame.linear(self._batch[1].weights, self._batch[2])):
+            batched = self._batch[0]
+        screens = []
+        for position in (others := self._others(batched)):
+            if (screen := self.parts[position].screen(frame)) is None:
+                return None
+            screens.append(screen)
+        order = np.argsort(batched + others)
+
+        def signs(chunk: Any) -> Signs:
+            rows = [decide(evaluate(chunk)).T] if evaluate else []
+            part_signs = np.vstack(rows + [screen(chunk) for screen in screens])[order]
+            unsure = part_signs.max(axis=0) == UNSURE
+            return np.where(unsure, np.int8(UNSURE), self._combine(part_signs))
+
+        return signs
+
+    def block_rows(self, block: Block) -> int:
+        # Small enough that the block stays in cache from one part to the next.
+        by_memory = max((1 << 18) // max(entries_per_row(block), len(self.parts)), 256)
+        return min(by_memory, *(part.block_rows(block) for part in self.parts))
+
+    def block_signs(self, block: Block, first_row: int) -> Signs:
+        part_signs = np.empty((len(self.parts), len(block)), np.int8)
+        pending: Iterable[int] = range(len(self.parts))
+        if self._batch:
+            positions, forms, biases = self._batch
+            values, errors = forms.enclose(block)
+            values += biases[:, None]  # one rounding, relative to the result: the errors cover it
+            part_signs.fill(UNSURE)
+            part_signs[positions] = decide((values, errors))
+            pending = np.flatnonzero(part_signs.max(axis=1) == UNSURE)
+        for position in pending:
+            part_signs[position] = self.parts[position].block_signs(block, first_row)
+        return self._combine(part_signs)
+
+
+def require_depth(depth: int) -> None:
+    """Refuse Boolean functions that are nested too deeply."""
+    if depth > MAX_DEPTH:
+        raise LimitError(
+            f"Boolean functions are nested more than {MAX_DEPTH} deep, which is the limit; "
+            "give one rule many parts, or use a truth table"
+        )
+
+
+def _agreed(name: str, values: list[Any]) -> Any:
+    given = list(dict.fromkeys(value for value in values if value is not None))
+    if len(given) > 1:
+        raise InputError(
+            f"the parts of a Boolean function must have the same {name}, "
+            f"but got {given[0]!r} and {given[1]!r}"
+        )
+    return given[0] if given else None
+
+
+def _checked_rule(rule: Any, parts: int) -> str | NDArray[np.bool_]:
+    if isinstance(rule, str) and rule.lower() in _RULES:
+        return rule.lower()
+    if isinstance(rule, str) or not isinstance(rule, Iterable):
+        raise InputError(f"rule must be {', '.join(_RULES)} or a truth table; got {rule!r:.40}")
+    table = number_array("the truth table", rule)
+    if table.shape not in ((1 << parts,), (2,) * parts):
+        raise InputError(
+            f"a truth table of {parts} parts has 2**{parts} entries, got shape {table.shape}"
+        )
+    holds = table == 1
+    if not ((holds | (table == 0)).all() or (holds | (table == -1)).all()):
+        raise InputError("a truth table holds 0 and 1, or -1 and 1, or False and True")
+    return frozen(holds.ravel())

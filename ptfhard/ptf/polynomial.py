@@ -1,0 +1,294 @@
+"""The sign of a polynomial that is given term by term."""
+
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ptfhard.arrays import Floats, Integers, Signs, index_array, whole_number
+from ptfhard.errors import InputError
+from ptfhard.ptf.algebra import checked_map, collect_terms, require_terms
+from ptfhard.ptf.base import MAX_TERMS, PolynomialThreshold, Terms
+from ptfhard.ptf.bounds import frozen, grain
+from ptfhard.ptf.coefficients import Coefficients, Number, number_array
+from ptfhard.ptf.exact import Circuit
+from ptfhard.ptf.frames import Enclosure, Frame, Screen
+from ptfhard.ptf.halfspace import Halfspace
+from ptfhard.ptf.horner import Horner
+from ptfhard.ptf.lanes import LANES
+from ptfhard.ptf.monomials import (
+    MAX_DEGREE,
+    PADDING,
+    Table,
+    monomial_table,
+    padded,
+    require_degree,
+    require_table,
+    runs,
+    split_terms,
+)
+from ptfhard.ptf.points import Block, SparseRows, entries_per_row, is_finite, is_sparse
+from ptfhard.ptf.products import SumOfProducts
+from ptfhard.ptf.propagation import Products
+from ptfhard.ptf.quadratic import Quadratic
+
+# Indices below this are renumbered through a table, and larger ones by searching.
+_MAX_LOOKUP = 1 << 24
+# The most weights that are laid out densely for a frame.
+_MAX_FRAME_WEIGHTS = 1 << 25
+# A frame gives this many coordinates more cheaply than it would give one quadratic form.
+_FEW_VARIABLES = 16
+
+
+class Polynomial(PolynomialThreshold):
+    """The sign of a polynomial of any degree, sparse or dense. This is 1.5·x₀²·x₃ - 1:
+
+    >>> h = Polynomial({(0, 0, 3): 1.5, (): -1.0})
+    >>> h.values([[2, 9, 9, 1]]), h.degree, h.least_dimension
+    (array([5.]), 3, 4)
+
+    Unless `dimension` is given, it scores any points that have enough columns. Integers and
+    Fractions count exactly. `coefficients` holds the nearest floats to them, and `terms()` has
+    the true values. A monomial that comes twice gets the exact sum of its coefficients.
+    """
+
+    kind = "polynomial"
+
+    monomials: Table  # the variables of each term, padded with -1
+    coefficients: Floats
+    _numbers: Coefficients
+    _pieces: Floats
+
+    def __init__(
+        self,
+        terms: Any,
+        *,
+        dimension: int | None = None,
+        tie: int | None = None,
+        coordinates: str | None = None,
+    ) -> None:
+        self._build(*split_terms(terms), dimension, tie=tie, coordinates=coordinates)
+
+    @classmethod
+    def from_arrays(
+        cls,
+        monomials: Any,
+        coefficients: ArrayLike,
+        *,
+        dimension: int | None = None,
+        tie: int | None = None,
+        coordinates: str | None = None,
+    ) -> Self:
+        """From lists of variables, or an integer array with a monomial a row, padded with -1."""
+        self = object.__new__(cls)
+        self._build(monomials, coefficients, dimension, tie=tie, coordinates=coordinates)
+        return self
+
+    from_fields = from_arrays  # type: ignore[assignment]
+
+    @classmethod
+    def from_exponents(
+        cls, exponents: Any, coefficients: ArrayLike, bias: Number = 0.0, **options: Any
+    ) -> Self:
+        """From a dense or sparse table of exponents, such as `PolynomialFeatures.powers_`.
+
+        >>> Polynomial.from_exponents([[2, 0], [1, 1]], [1, -3], bias=2).terms()
+        {(0, 0): Fraction(1, 1), (0, 1): Fraction(-3, 1), (): Fraction(2, 1)}
+        """
+        if is_sparse(exponents):
+            rows = SparseRows.of("exponents", exponents)
+        elif (array := number_array("exponents", exponents)).ndim == 2:
+            rows = SparseRows.from_dense(array)
+        else:
+            raise InputError(f"exponents must have shape (terms, variables), got {array.shape}")
+        powers = index_array("exponents", rows.entries, MAX_DEGREE + 1).astype(np.int64)
+        degrees = np.diff(np.append(0, np.cumsum(powers))[rows.starts])
+        numbers = Coefficients.of("coefficients", coefficients)
+        if len(numbers.floats) != len(rows):
+            raise InputError(
+                f"there are {len(rows)} rows of exponents but {len(numbers.floats)} coefficients"
+            )
+        require_degree(int(degrees.max(initial=0)))
+        table = padded(np.append(degrees, 0), np.repeat(rows.columns, powers))
+        numbers = numbers.followed_by(Coefficients.of("bias", bias, 0))
+        return cls.from_arrays(table, numbers.exact(), dimension=rows.width, **options)
+
+    @classmethod
+    def from_tensors(cls, *tensors: ArrayLike, **options: Any) -> Self:
+        """The sum of Σ T[i, j, ...]·x_i·x_j··· over some tensors T, which need not be symmetric.
+
+        >>> Polynomial.from_tensors(np.ones((2, 2, 2)), [0, 1], -30).values([[1, 2]])
+        array([-1.])
+        """
+        arrays = [number_array("a tensor", tensor) for tensor in tensors]
+        sides = {side for array in arrays for side in array.shape}
+        if len(sides) != 1:
+            shapes = [array.shape for array in arrays]
+            raise InputError(f"every axis of the tensors must have one length, got shapes {shapes}")
+        require_table(sum(map(np.count_nonzero, arrays)), max(array.ndim for array in arrays))
+        places = [np.argwhere(array != 0) for array in arrays]
+        lengths = np.repeat([array.ndim for array in arrays], [len(place) for place in places])
+        table = padded(lengths, np.concatenate([place.ravel() for place in places]))
+        numbers = Coefficients(np.empty(0), {})
+        for array in arrays:
+            numbers = numbers.followed_by(Coefficients.of("coefficients", array[array != 0]))
+        return cls.from_arrays(table, numbers.exact(), dimension=sides.pop(), **options)
+
+    def _build(self, monomials: Any, coefficients: Any, dimension: Any, **options: Any) -> None:
+        numbers = Coefficients.of("coefficients", coefficients)
+        table = monomial_table("monomials", monomials, len(numbers.floats))
+        least = int(table.max(initial=PADDING)) + 1
+        if dimension is not None:
+            least = dimension = whole_number("dimension", dimension, max(least, 1))
+        super().__init__(
+            degree=table.shape[1],
+            dimension=dimension,
+            least_dimension=least,
+            monomials=table,
+            coefficients=numbers.floats,
+            _numbers=numbers,
+            _pieces=numbers.pieces(),
+            **options,
+        )
+
+    def _summary(self) -> dict[str, Any]:
+        return super()._summary() | {"terms": len(self.monomials)}
+
+    def fields(self) -> dict[str, Any]:
+        return self._named("dimension", "monomials") | {"coefficients": self._numbers.exact()}
+
+    def terms(self, *, limit: int = MAX_TERMS) -> Terms:
+        require_terms(len(self.monomials), limit)
+        return collect_terms(self.monomials, self._numbers.exact())
+
+    def substitute(self, linear_map: Any) -> SumOfProducts:
+        variables = self._variables if len(self._variables) else [0]
+        return SumOfProducts.from_fields(
+            weights=checked_map(self, linear_map)[:, variables].T,
+            products=self._table,
+            coefficients=self.coefficients,
+            tie=self.tie,
+        )
+
+    def screen(self, frame: Frame) -> Screen | None:
+        self.check_dimension(dimension := frame.dimension)
+        if len(self._pieces) > 1:
+            return None
+        count = len(self._variables)
+        fits_matrix = count > _FEW_VARIABLES and dimension**2 <= _MAX_FRAME_WEIGHTS
+        if self.degree < 2 or (self.degree == 2 and fits_matrix):
+            same = self._as_one_form(dimension)
+            if same is not None and (screen := same.screen(frame)) is not None:
+                return screen
+        # With many variables or terms, building the points and running Horner's rule is quicker.
+        few = count <= max(_FEW_VARIABLES, dimension // 4) and self.monomials.size <= 64 * dimension
+        if not few or not 0 < count * dimension <= _MAX_FRAME_WEIGHTS:
+            return None
+        units, biases = np.zeros((count, dimension)), np.zeros(count)
+        units[np.arange(count), self._variables] = 1
+        return Products(self._table, self._pieces[0], biases).screen(frame.linear(units, biases))
+
+    def _as_one_form(self, dimension: int) -> Halfspace | Quadratic | None:
+        """The same signs from a Halfspace or Quadratic, unless two terms need the same entry."""
+        degree = max(self.degree, 1)
+        places = np.full((len(self.monomials), degree), PADDING)
+        places[:, degree - self.degree :] = self.monomials
+        # Padding indexes the last row and column. A repeated monomial takes the mirrored entry.
+        entries = np.zeros((dimension + 1,) * degree)
+        entries[tuple(places.T)] = np.arange(len(places))
+        repeated = entries[tuple(places.T)] != np.arange(len(places))
+        places[repeated & (places[:, 0] != PADDING)] = places[
+            repeated & (places[:, 0] != PADDING), ::-1
+        ]
+        entries[tuple(places.T)] = np.arange(len(places))
+        if (entries[tuple(places.T)] != np.arange(len(places))).any():
+            return None
+        entries[tuple(places.T)] = self._pieces[0]
+        if degree == 1:
+            return Halfspace(entries[:-1], entries[-1])
+        return Quadratic(entries[:-1, :-1], entries[-1, :-1], entries[-1, -1])
+
+    @cached_property
+    def _variables(self) -> Integers:
+        """The columns that it reads, in order."""
+        if self.least_dimension > min(_MAX_LOOKUP, 64 * self.monomials.size + 4096):
+            return np.unique(self.monomials[self.monomials != PADDING])
+        used = np.zeros(self.least_dimension + 1, bool)
+        used[self.monomials] = True
+        return np.flatnonzero(used[:-1])
+
+    @cached_property
+    def _lookup(self) -> Integers:
+        lookup = np.zeros(self.least_dimension + 1, np.int32)  # untouched pages cost nothing
+        lookup[self._variables] = np.arange(1, len(self._variables) + 1)
+        return lookup
+
+    def _renumbered(self, columns: Integers) -> Integers:
+        """Each column's position among the variables, or -1."""
+        if self.least_dimension <= _MAX_LOOKUP:
+            return self._lookup.take(columns, mode="clip") - 1
+        found = np.searchsorted(self._variables, columns)
+        return np.where(np.append(self._variables, -1)[found] == columns, found, -1)
+
+    @cached_property
+    def _table(self) -> Table:
+        """The monomials, in the variables' own numbering."""
+        return np.where(
+            self.monomials == PADDING, np.int64(PADDING), self._renumbered(self.monomials)
+        )
+
+    def _restricted(self, block: Block) -> Block:
+        """Sparse points without the columns that it does not read. Dense ones stay as they are."""
+        if not isinstance(block, SparseRows):
+            return block
+        columns = self._renumbered(block.columns)
+        kept = np.flatnonzero(columns >= 0)
+        starts = np.searchsorted(kept, block.starts)
+        return SparseRows(starts, frozen(columns[kept]), block.entries[kept], len(self._variables))
+
+    def block_rows(self, block: Block) -> int:
+        by_memory = min(1 << 14, (1 << 18) // entries_per_row(block))
+        return LANES * max(1, min(by_memory, (1 << 27) // (len(self.monomials) + 1)) // LANES)
+
+    def _plan(self, coefficients: Floats) -> Horner:
+        present = coefficients != 0
+        return Horner(self._table[present], coefficients[present], len(self._variables))
+
+    @cached_property
+    def _horner(self) -> Horner:
+        return self._plan(self._pieces[0])
+
+    @cached_property
+    def _unscaled(self) -> Horner:
+        return self._plan(self.coefficients) if self._numbers.inexact else self._horner
+
+    def _enclose(self, block: Block) -> Enclosure:
+        values, errors = self._horner.enclose(self._restricted(block), self._variables)
+        if not is_finite(block):  # the culprit may lie in a column that no term reads
+            errors[:] = np.nan
+        return values, errors
+
+    def _enclose_tightly(self, block: Block) -> Enclosure:
+        block = self._restricted(block)
+        values, _ = self._horner.enclose(block, self._variables)
+        return values, self._horner.errors(block, self._variables)
+
+    def _values(self, block: Block) -> Floats:
+        return self._unscaled.enclose(self._restricted(block), self._variables)[0]
+
+    @cached_property
+    def _grain(self) -> int:
+        return grain(self._pieces)
+
+    @cached_property
+    def _circuit(self) -> Circuit:
+        count = len(self._variables)
+        starts = np.minimum(np.arange(count + 2), count)
+        identity = SparseRows(starts, np.arange(count), np.ones(count), count)
+        pieces, terms = np.nonzero(self._pieces)
+        return Circuit(identity, self._pieces[pieces, terms], *runs(self._table[terms]))
+
+    def _exact_signs(self, block: Block) -> Signs:
+        sparse = isinstance(block, SparseRows)
+        return self._circuit.signs(self._restricted(block) if sparse else block[:, self._variables])
