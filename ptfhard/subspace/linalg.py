@@ -1,0 +1,106 @@
+"""Dense linear algebra in pieces short enough for Ctrl-C to get in."""
+
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from typing import Any
+
+import numpy as np
+
+from ptfhard.arrays import Floats, Integers
+from ptfhard.sampling import Stream
+
+_FLOPS_PER_PIECE = 4e9
+# Below these fractions of the largest singular value lies the rounding error of each route.
+_GRAM_FLOOR = 1e-7
+_SVD_FLOOR = 1e-12
+
+
+def pieces(count: int, flops_each: float) -> Iterator[slice]:
+    """Consecutive slices of `count` items, each a fraction of a second's work."""
+    step = max(1, int(_FLOPS_PER_PIECE / max(flops_each, 1)))
+    return (slice(start, start + step) for start in range(0, max(count, 1), step))
+
+
+def gram(rows: Any) -> Any:
+    """rowsᵀ·rows."""
+    return sum(rows[part].T @ rows[part] for part in pieces(len(rows), rows.shape[1] ** 2 / 4))
+
+
+def times(rows: Any, matrix: Any) -> Any:
+    """rows·matrix."""
+    product = np.empty((len(rows), matrix.shape[1]), rows.dtype)
+    for part in pieces(len(rows), matrix.size):
+        np.matmul(rows[part], matrix, out=product[part])
+    return product
+
+
+def factorise(function: Callable[..., Any], matrix: Any, **options: Any) -> Any:
+    """Call a NumPy factorisation. A long one runs on a thread that Ctrl-C can abandon."""
+    if matrix.size * min(matrix.shape) < _FLOPS_PER_PIECE / 8:
+        return function(matrix, **options)
+    outcome: Future[Any] = Future()
+
+    def work() -> None:
+        try:
+            outcome.set_result(function(matrix, **options))
+        except Exception as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=work, daemon=True).start()
+    return outcome.result()
+
+
+def squared_norms(rows: Any) -> Any:
+    """Of each row."""
+    return np.einsum("ij,ij->i", rows, rows)
+
+
+def unit_rows(rows: Any) -> Any:
+    """Each row scaled to length 1. Zero rows stay zero."""
+    return rows / np.sqrt(np.maximum(squared_norms(rows), np.finfo(rows.dtype).tiny))[:, None]
+
+
+def smallest(values: Any, count: int) -> Integers:
+    """Positions of the `count` smallest values, in increasing order of value."""
+    count = min(count, len(values))
+    chosen = np.argpartition(values, count - 1)[:count]
+    return chosen[np.argsort(values[chosen], kind="stable")]
+
+
+def orthonormal(columns: Floats) -> Floats:
+    """An orthonormal basis whose first j vectors span the first j columns."""
+    return factorise(np.linalg.qr, columns)[0]
+
+
+def principal(rows: Floats, count: int, *, precise: bool = False) -> tuple[Floats, Floats]:
+    """Singular values, decreasing, and right singular vectors as columns.
+
+    At least `count` come back, where the shape has that many. Values lost in rounding are
+    raised to a floor, so that their ratios show no gap.
+    """
+    height, width = rows.shape
+    if min(height, width) > max(256, 4 * count):
+        sketch = Stream(0).gaussians(width, count)
+        for _ in range(3):
+            sketch = orthonormal(times(rows.T, orthonormal(times(rows, sketch))))
+        values, vectors = principal(times(rows, sketch), count, precise=precise)
+        return values, sketch @ vectors
+    if precise:
+        square = factorise(np.linalg.qr, rows, mode="r") if height > width else rows
+        _, values, transposed = factorise(np.linalg.svd, square, full_matrices=False)
+        return np.maximum(values, _SVD_FLOOR * values[0]), transposed.T
+    squares, vectors = factorise(np.linalg.eigh, gram(rows if height >= width else rows.T))
+    values = np.sqrt(np.maximum(squares[::-1], _GRAM_FLOOR**2 * squares[-1]))
+    vectors = np.ascontiguousarray(vectors[:, ::-1])
+    return values, vectors if height >= width else orthonormal(times(rows.T, vectors[:, :count]))
+
+
+def whitener(rows: Any, ridge: float) -> Any:
+    """W such that rows·W has orthonormal columns, after adding `ridge` to rowsᵀ·rows."""
+    from scipy.linalg import get_lapack_funcs
+
+    scatter = gram(rows).astype(np.float64)
+    scatter[np.diag_indices_from(scatter)] += ridge
+    lower = factorise(np.linalg.cholesky, scatter)
+    return get_lapack_funcs("trtri", (lower,))(lower.T)[0].astype(rows.dtype)

@@ -1,0 +1,184 @@
+"""Turn a rough guess into a subspace, and decide whether the points bear it out.
+
+A subspace is accepted when its points' angles to it stand clear of the other points' angles:
+a gap in the sorted angles, too wide and too well filled below to come from chance. No noise
+level is assumed; the gap gives it.
+"""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ptfhard.arrays import Floats, Integers
+from ptfhard.subspace.geometry import Flat, fit_flat
+from ptfhard.subspace.linalg import smallest, squared_norms, times, unit_rows
+
+EXACT = 1e-11  # angles below this are rounding error
+_LOG_FALSE_ALARMS = math.log(1e-3)
+
+
+@dataclass(frozen=True, eq=False)
+class Finding:
+    """A verified subspace, its members among the searched points and their singular values.
+
+    `claimed` says that a clustering chose the members, and that the tolerance only covers them.
+    """
+
+    flat: Flat
+    members: Integers
+    values: Floats
+    tolerance: float
+    relative: bool
+    claimed: bool = False
+
+    @property
+    def spanned(self) -> int:
+        """The dimensions that the members fill above their noise."""
+        rank = self.flat.rank
+        noise = self.values[rank] if rank < len(self.values) else 0.0
+        return max(1, int(np.sum(self.values[:rank] > 2.5 * noise)))
+
+
+def least_count(expected: float) -> int:
+    """The fewest inliers accepted where alpha·n = `expected`: alpha is rarely known exactly."""
+    slack = min(0.3, max(0.1, 3 / math.sqrt(expected)))
+    return math.ceil(expected * (1 - slack) - 1e-9)
+
+
+def find_cut(angles: Floats, need: int, rank: int, codimension: int) -> float | None:
+    """A threshold inside a significant gap that has at least `need` angles under it, or None.
+
+    The gap at k is the ratio from the k-th angle to the one a tenth further down the sorted
+    list. Were there no subspace, a point within the larger would fall within the smaller with
+    probability about ratio^-codimension; that chance is summed over all choices of `rank` points.
+    """
+    total = len(angles)
+    if total <= need:
+        return None
+    logs = np.log(np.maximum(np.sort(angles), EXACT))
+    counts = np.arange(need, total)
+    beyond = np.minimum(-(-counts // 10), (total - counts + 1) // 2)
+    gaps = logs[counts + beyond - 1] - logs[counts - 1]
+    # In the upper half, the tail of a heavy-tailed law alone gives ratios of 2.
+    gaps[gaps < np.log(np.where(2 * counts > total, 3.0, 2.0))] = 0
+    best = int(np.argmax(gaps))
+    count, further = int(counts[best]), int(beyond[best])
+    choices = math.log(total) + _log_choose(total, rank) + _log_choose(count + further, further)
+    if choices - (count - rank) * min(codimension, 3) * gaps[best] > _LOG_FALSE_ALARMS:
+        return None
+    steps = np.diff(logs[count - 1 : count + further])
+    widest = int(np.argmax(steps))
+    return math.exp(logs[count - 1 + widest] + min(steps[widest] / 2, math.log(3)))
+
+
+def _log_choose(total: int, chosen: int) -> float:
+    return math.lgamma(total + 1) - math.lgamma(chosen + 1) - math.lgamma(total - chosen + 1)
+
+
+class Judge:
+    """Polishes and verifies guesses on non-zero `rows`, of which a subspace must hold `need`."""
+
+    def __init__(self, rows: Floats, need: int) -> None:
+        self.rows, self.need = rows, need
+        self.units = unit_rows(rows)
+        self.lengths = np.sqrt(squared_norms(rows))
+
+    def core(self, rank: int) -> int:
+        """How many of a guess's best points are trusted."""
+        return max(rank + 1, (2 * self.need + rank) // 3)
+
+    def settle(self, seed: Integers, pool: Integers, rank: int) -> Finding | None:
+        """Polish the subspace of the points `seed` on those of `pool`; verify it on all."""
+        need = max(self.need, rank + 1)
+        if min(len(seed), len(pool)) <= rank:
+            return None
+        chosen, weights, width = seed, np.ones(len(seed)), np.inf
+        for step in range(16):
+            angles = self._held_out(self.units[chosen] * weights[:, None], chosen, rank)[2]
+            if (cut := self._cut(angles, need, rank)) is not None:
+                return self._conclude(np.flatnonzero(angles <= cut), need, rank)
+            chosen = pool[smallest(angles[pool], need)]
+            before, width = width, angles[chosen[: self.core(rank)][-1]] + EXACT
+            if width > 0.85 * before and step > 1:
+                break
+            weights = width / np.hypot(angles[chosen], width)
+        return None
+
+    def verify(self, flat: Flat) -> Finding | None:
+        """Check a subspace as it stands, with no polishing."""
+        angles = flat.distances(self.units)
+        cut = self._cut(angles, max(self.need, flat.rank + 1), flat.rank)
+        if cut is None:
+            return None
+        members = np.flatnonzero(angles <= cut)
+        values = fit_flat(self.units[members], flat.rank)[1]
+        return self._with_tolerance(Finding(flat, members, values, cut, True), angles)
+
+    def whole(self, members: Integers, rank: int) -> Finding | None:
+        """All of `members` as one subspace, if their singular values drop after `rank`.
+
+        This is for when no other points are there to stand clear of.
+        """
+        if len(members) <= rank:
+            return None
+        flat, values, angles = self._held_out(self.units[members], members, rank)
+        drop = values[rank - 1] / values[rank]
+        if rank > 1:  # fewer directions may be filled; one alone is only a mean
+            drop = max(drop, values[1] / values[rank] / 100)
+        if drop < 3 or (len(members) - rank) * math.log(drop) < 12:
+            return None
+        fitted = flat.distances(self.units[members])
+        cut = max(3 * np.minimum(angles[members], 10 * fitted).max(), EXACT)
+        return self._with_tolerance(Finding(flat, members, values, min(cut, 1.0), True), angles)
+
+    def padded(self, finding: Finding, rank: int) -> Finding:
+        """The same finding with `rank` directions, the added ones being of no consequence."""
+        basis = finding.flat.basis
+        basis = np.hstack([basis, finding.flat.normals[:, : rank - basis.shape[1]]])
+        known = finding.values[: finding.flat.rank + 1]
+        values = np.pad(known, (0, rank + 1 - len(known)), mode="edge")
+        return replace(finding, flat=Flat(basis), values=values)
+
+    def _cut(self, angles: Floats, need: int, rank: int) -> float | None:
+        return find_cut(angles, need, rank, self.rows.shape[1] - rank)
+
+    def _held_out(self, rows: Floats, chosen: Integers, rank: int) -> tuple[Flat, Floats, Floats]:
+        """A fit to `rows`, the scaled points `chosen`, and each point's angle to a fit without it.
+
+        Otherwise a spare direction of the fit would swallow an outlier unnoticed.
+        """
+        flat, values = fit_flat(rows, rank)
+        angles = flat.distances(self.units)
+        if rank < 300 or len(rows) < 3 * rank:
+            slack = 1 - squared_norms(times(rows, flat.basis / values[:rank]))
+            corrected = np.minimum(angles[chosen] / np.maximum(slack, 1e-7), 1)
+            angles[chosen] = np.where(slack > 1e-7, corrected, 1)
+        return flat, values, angles
+
+    def _conclude(self, members: Integers, need: int, rank: int) -> Finding | None:
+        for _ in range(6):
+            flat, values, angles = self._held_out(self.units[members], members, rank)
+            if (cut := self._cut(angles, need, rank)) is None:
+                return None
+            before, members = members, np.flatnonzero(angles <= cut)
+            if np.array_equal(before, members):
+                break
+        finding = self._with_tolerance(Finding(flat, members, values, cut, True), angles)
+        if finding.relative:
+            return finding
+        return replace(finding, flat=fit_flat(self.rows[members], rank)[0])
+
+    def _with_tolerance(self, finding: Finding, angles: Floats) -> Finding:
+        """Switch to a tolerance on distances, unless the noise grows with the points' lengths."""
+        own = np.maximum(angles[finding.members], EXACT)
+        distances = own * self.lengths[finding.members]
+        if np.median(own) <= EXACT or np.log(own).std() < 0.8 * np.log(distances).std():
+            return finding
+        others = np.delete(angles * self.lengths, finding.members)
+        largest = distances.max()
+        further = others[others > 3 * largest]
+        # Short points stray from the subspace in angle, yet are as near as any in distance.
+        largest = others[others < 1.5 * largest].max(initial=largest)
+        ceiling = np.sqrt(largest * further.min()) if len(further) else np.inf
+        return replace(finding, tolerance=float(min(1.5 * largest, ceiling)), relative=False)
