@@ -17,9 +17,9 @@ from ptfhard.formats.atomic import PathLike, atomic_output
 from ptfhard.formats.exported import EXPORT_FORMAT, EXPORT_VERSION
 
 Append: TypeAlias = Callable[[Any], object]
-# Opens an array by name, type and shape. Only one with a shape may be open at a time;
-# with None it is flat and as long as it turns out.
-NewArray: TypeAlias = Callable[[str, Any, tuple[int, int] | None], AbstractContextManager[Append]]
+# Opens an array by name, type and shape. Only one matrix may be open at a time;
+# with None for a shape it is flat and as long as it turns out.
+NewArray: TypeAlias = Callable[[str, Any, tuple[int, ...] | None], AbstractContextManager[Append]]
 
 _COPY_BYTES = 1 << 20
 _CHUNK_ENTRIES = 1 << 13
@@ -35,7 +35,7 @@ def write_arrays(
 ) -> None:
     """Store `X` and `y`, each with `suffix` after its name. A sparse `X` goes in as CSR parts."""
     # Labels are int64 because sums and products of int8 wrap around in a reader's hands.
-    with new_array(f"y{suffix}", np.int64, None) as add_labels, ExitStack() as stack:
+    with new_array(f"y{suffix}", np.int64, shape[:1]) as add_labels, ExitStack() as stack:
         if not sparse:
             add_points = stack.enter_context(new_array(f"X{suffix}", dtype, shape))
             for points, labels in batches:
@@ -69,12 +69,12 @@ def create_npz(path: PathLike, facts: Mapping[str, str], *, force: bool) -> Iter
 
 @contextmanager
 def _npz_array(
-    archive: zipfile.ZipFile, folder: Path, name: str, dtype: Any, shape: tuple[int, int] | None
+    archive: zipfile.ZipFile, folder: Path, name: str, dtype: Any, shape: tuple[int, ...] | None
 ) -> Iterator[Append]:
     def append(file: IO[bytes], values: Any) -> None:
         file.write(np.ascontiguousarray(values, dtype).reshape(-1).view(np.uint8).data)
 
-    if shape is not None:
+    if shape is not None and len(shape) > 1:
         with _npz_member(archive, name, dtype, shape) as member:
             yield partial(append, member)
         return
@@ -109,7 +109,7 @@ def create_hdf5(path: PathLike, facts: Mapping[str, str], *, force: bool) -> Ite
 
 @contextmanager
 def _hdf5_array(
-    file: Any, name: str, dtype: Any, shape: tuple[int, int] | None
+    file: Any, name: str, dtype: Any, shape: tuple[int, ...] | None
 ) -> Iterator[Append]:
     if shape is None:
         stored = file.create_dataset(name, (0,), dtype, maxshape=(None,), chunks=(_CHUNK_ENTRIES,))

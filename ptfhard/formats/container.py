@@ -6,6 +6,7 @@ import platform
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from functools import cache
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -55,15 +56,19 @@ def read_hdf5(path: PathLike) -> Iterator[h5py.File]:
 @contextmanager
 def create_file(path: PathLike, name: str, version: int, *, force: bool) -> Iterator[h5py.File]:
     """A new file of the format `name`, such as "ptfhard-dataset"."""
-    provenance = {
-        "ptfhard": __version__,
-        "python": platform.python_version(),
-        **{package: metadata.version(package) for package in ("numpy", "scipy", "numba", "h5py")},
-        "created": datetime.now(UTC).isoformat(timespec="seconds"),
-    }
+    provenance = _versions() | {"created": datetime.now(UTC).isoformat(timespec="seconds")}
     with write_hdf5(path, force=force) as file:
         file.attrs.update(format=name, format_version=version, provenance=json.dumps(provenance))
         yield file
+
+
+@cache
+def _versions() -> dict[str, str]:
+    return {
+        "ptfhard": __version__,
+        "python": platform.python_version(),
+        **{package: metadata.version(package) for package in ("numpy", "scipy", "numba", "h5py")},
+    }
 
 
 @contextmanager

@@ -3,8 +3,10 @@
 import csv
 import re
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import compress, count, islice
+from operator import not_
 
 from ptfhard.errors import FormatError
 from ptfhard.formats.table import LABEL_NAMES
@@ -69,11 +71,8 @@ def find_layout(text: str, source: str) -> Layout:
     rows = [split_cells(line, separator) for line in typical]
     width = Counter(map(len, rows)).most_common(1)[0][0]
     rows = [row for row in rows if len(row) == width]
-    text_columns = [
-        place
-        for place, cells in enumerate(zip(*rows, strict=True))
-        if 2 * sum(map(bool, map(_is_number, cells))) < len(cells)
-    ]
+    misses = Counter(place for row in rows for place in _non_numbers(row))
+    text_columns = sorted(place for place, times in misses.items() if 2 * times > len(rows))
     wordy = {place for place in text_columns if not _is_value(rows[-1][place])}
     if len(wordy) == width:
         raise FormatError(f"{source} holds no points: {shorten(typical[-1])} has no numbers")
@@ -82,7 +81,7 @@ def find_layout(text: str, source: str) -> Layout:
     for number in sample:
         cells = split_cells(lines[number], separator)
         if len(cells) == width and all(
-            _is_value(cell) or place in wordy for place, cell in enumerate(cells)
+            place in wordy or _is_value(cells[place]) for place in _non_numbers(cells)
         ):
             if _names_columns(cells, text_columns, rows, f"{source}, line {number + 1}"):
                 above[number] = cells
@@ -102,6 +101,10 @@ def find_layout(text: str, source: str) -> Layout:
     body = text.split("\n", start)[-1]
     decimal_comma = _has_decimal_commas(body, separator, source)
     return Layout(separator, decimal_comma, width, header, text_columns, start, tuple(notes))
+
+
+def _non_numbers(cells: list[str]) -> Iterator[int]:
+    return compress(count(), map(not_, map(_is_number, cells)))
 
 
 def _is_value(cell: str) -> bool:

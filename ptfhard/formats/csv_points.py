@@ -108,7 +108,7 @@ class _Parser:
 
     def parse(self, block: Block) -> Floats:
         """The block's rows, by the fastest route that accepts them."""
-        if (numbers := self._parse_plain(block.text, block.lines)) is not None:
+        if not self._codes and (numbers := self._parse_plain(block.text, block.lines)) is not None:
             return numbers
         block = block._replace(text=block.text.replace("\N{MINUS SIGN}", "-"))
         lines = [trim(line, self.layout.separator) for line in block.text.split("\n")]
@@ -119,10 +119,10 @@ class _Parser:
             lines = points
         if not lines:
             return np.empty(0)
-        if (numbers := self._parse_plain("\n".join(lines) + "\n", len(lines))) is not None:
-            return numbers
+        numbered = self._number_end_words(lines, block.text)
+        numbers = self._parse_plain("\n".join(numbered) + "\n", len(lines)) if numbered else None
         try:
-            numbers = self._parse_general(lines)
+            numbers = self._parse_general(lines) if numbers is None else numbers
         except ValueError:
             self._raise_first_fault(block)
         if numbers.shape != (len(lines), self.layout.width) or not np.isfinite(numbers).all():
@@ -133,7 +133,7 @@ class _Parser:
 
     def _parse_plain(self, text: str, rows: int) -> Floats | None:
         """Rows of numbers as programs print them are nearly JSON, which parses much faster."""
-        if self._codes or '"' in text:
+        if '"' in text:
             return None
         if self.layout.decimal_comma:
             text = text.translate(_SWAP_MARKS)
@@ -149,9 +149,27 @@ class _Parser:
             if len(numbers) != rows * (width + 1) or numbers[width :: width + 1] != [None] * rows:
                 return None
             del numbers[width :: width + 1]
-            return as_floats(numbers)
+            return as_floats(numbers).reshape(rows, width)
         except (ValueError, struct.error):
             return None
+
+    def _number_end_words(self, lines: list[str], text: str) -> list[str] | None:
+        """The lines with numbers for their words, if those stand unquoted at the lines' ends."""
+        if not self._codes:
+            return lines
+        separator, last = self.layout.separator, self.layout.width - 1
+        is_plain = not ('"' in text or separator == " " or self.layout.decimal_comma)
+        if not is_plain or not self._codes.keys() <= {0, last}:
+            return None
+        if 0 in self._codes:
+            number = _numbering(self._codes[0])
+            parts = (line.partition(separator) for line in lines)
+            lines = [f"{number(word)}{mark}{rest}" for word, mark, rest in parts]
+        if last and last in self._codes:
+            number = _numbering(self._codes[last])
+            parts = (line.rpartition(separator) for line in lines)
+            lines = [f"{rest}{mark}{number(word)}" for rest, mark, word in parts]
+        return lines
 
     def _parse_general(self, lines: list[str]) -> Floats:
         separator = self.layout.separator

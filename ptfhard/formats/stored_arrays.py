@@ -37,6 +37,7 @@ class StoredArray:
     shape: tuple[int, ...]
     dtype: np.dtype[Any]
     read_rows: Callable[[int], Iterator[NDArray[Any]]]
+    read_whole: Callable[[], NDArray[Any]] | None = None  # where it beats joining the rows
 
     def batches(self) -> Iterator[NDArray[Any]]:
         """Consecutive rows, a few megabytes at a time."""
@@ -50,10 +51,10 @@ class StoredArray:
         require_memory(size, f"{self.description}, of shape {self.shape},", "split the file")
         if not size:
             return np.empty(self.shape, self.dtype)
+        if self.read_whole:
+            return self.read_whole()
         batches = self.batches()
         batch = next(batches)
-        if batch.shape == self.shape and batch.flags.writeable:
-            return batch
         whole = np.empty(self.shape, batch.dtype)
         whole[: len(batch)] = batch
         start = len(batch)
@@ -136,11 +137,17 @@ def _npy_array(opener: Callable[[], IO[bytes]], size: int, description: str) -> 
     if not by_columns:
         return StoredArray(description, shape, dtype, partial(read_rows, shape))
     transposed = StoredArray(description, shape[::-1], dtype, partial(read_rows, shape[::-1]))
-    return StoredArray(description, shape, dtype, lambda count: iter([transposed.read().T]))
+
+    def whole() -> NDArray[Any]:
+        return transposed.read().T
+
+    return StoredArray(description, shape, dtype, lambda count: iter([whole()]), whole)
 
 
 def _hdf5_contents(file: Any, path: PathLike) -> ArrayFile:
     import h5py
+
+    from ptfhard.formats.container import read_array
 
     arrays = {}
 
@@ -156,10 +163,12 @@ def _hdf5_contents(file: Any, path: PathLike) -> ArrayFile:
 
     def note(name: str, stored: Any) -> None:
         if isinstance(stored, h5py.Dataset) and stored.shape:
-            reader = partial(read_rows, stored)
-            arrays[name] = StoredArray(f"{name} in {path}", stored.shape, stored.dtype, reader)
+            rows = partial(read_rows, stored)
+            whole = partial(read_array, file, name) if stored.dtype.kind in "biuf" else None
+            arrays[name] = StoredArray(f"{name} in {path}", stored.shape, stored.dtype, rows, whole)
 
-    file.visititems(note)
-    for name in file.keys() - arrays.keys():  # links, which a visit passes over
+    for name in file:
         note(name, file.get(name))
+    if not arrays:  # they may all stand in a group
+        file.visititems(note)
     return ArrayFile(arrays, {name: file.attrs[name] for name in _FACTS if name in file.attrs})

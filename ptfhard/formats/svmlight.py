@@ -133,7 +133,7 @@ def _index_base(given: int | None, stated: int | None, lowest: int, source: str)
 def _parse(block: Block, source: str) -> tuple[Floats, Integers, Floats, Floats]:
     """A block's labels, entries in each row, indices (sorted within a row) and values."""
     text = _IGNORED.sub("", block.text) if "#" in block.text or "q" in block.text else block.text
-    parsed = _parse_tidy(text.replace(" \n", "\n"))
+    parsed = _parse_tidy(text.replace(" \n", "\n") if text.endswith(" \n") else text)
     if parsed is None:
         rows = (" ".join(line.split()) for line in text.split("\n"))
         parsed = _parse_tidy("".join(f"{row}\n" for row in rows if row))

@@ -24,7 +24,7 @@ NUMBER = r"[-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 UNENDED_NOTE = "the last line has no line ending; if the file was cut short, so is that point"
 
 _BLOCK_CHARACTERS = 1 << 17  # a block and the objects parsed from it stay in the cache
-_FIRST_BLOCK_LINES = 64
+_FIRST_BLOCK_LINES = 12
 _LONGEST_LINE = 1 << 26
 _DECOMPRESSORS: dict[bytes, Any] = {b"\x1f\x8b": gzip, b"BZh": bz2, b"\xfd7zXZ": lzma}
 
@@ -82,7 +82,11 @@ def _whole_lines(file: io.TextIOWrapper, path: PathLike, first_line: int) -> str
 
 def as_floats(numbers: list[Any]) -> Floats:
     """A list as float64, faster than `np.array`. Raises struct.error unless all are numbers."""
-    return np.frombuffer(struct.Struct(f"{len(numbers)}d").pack(*numbers))
+    try:  # whole numbers are packed faster as such, and any other stops this at once
+        whole = struct.Struct(f"{len(numbers)}q").pack(*numbers)
+    except struct.error:
+        return np.frombuffer(struct.Struct(f"{len(numbers)}d").pack(*numbers))
+    return np.frombuffer(whole, np.int64).astype(np.float64)
 
 
 class GrowingArray:
