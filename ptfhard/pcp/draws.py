@@ -1,5 +1,6 @@
 """The random choices of BGS Figure 3, kept in a compact form that is free of η."""
 
+import itertools
 from typing import NamedTuple
 
 import numpy as np
@@ -9,13 +10,12 @@ from ptfhard.jit import kernel
 from ptfhard.limits import require_memory
 from ptfhard.pcp.parameters import Parameters
 from ptfhard.sampling import Stream
-from ptfhard.sampling.bits import State, next_bits, row_state
-from ptfhard.sampling.coins import coin_law, next_coin_sum
-from ptfhard.sampling.discrete import next_discrete
-from ptfhard.sampling.subsets import draw_subset, gap_law
+from ptfhard.sampling.bits import State, row_state
+from ptfhard.sampling.coins import coin_sums_at
+from ptfhard.sampling.subsets import fill_subsets, noise_set
 from ptfhard.threads import run_chunks
 
-_NUMBERS_PER_CHUNK = 1 << 19
+_NUMBERS_PER_CHUNK = 1 << 18
 
 
 class Draws(NamedTuple):
@@ -81,92 +81,73 @@ def sample_draws(parameters: Parameters, stream: Stream, points: int, *, start: 
     """Points `start` onwards of the stream. Each depends on the stream and its own index alone."""
     require_draw_memory(parameters, points)
     blocks, items = parameters.blocks, parameters.labels * parameters.blocks
-    gaps, coins = gap_law(parameters.noise, items), coin_law(parameters.coins)
-    noise_key, value_key = stream.child("noise").key, stream.child("values").key
+    keys = {name: stream.child(name).key for name in Draws._fields}
     chunk = points_per_chunk(parameters)
 
-    starts = np.zeros(points + 1, np.int64)
-    run_chunks(
-        lambda low, high: _count_noise(noise_key, start + low, items, *gaps, starts[1:][low:high]),
-        points,
-        chunk,
-        "Counting noise",
-    )
-    np.cumsum(starts, out=starts)
+    def noise(low: int, high: int) -> Integers:
+        return noise_set(parameters.noise, keys["coordinates"], start + low, high - low, items)
+
+    # Drawing the noise twice is quicker than keeping it until the arrays can be sized.
+    counts = run_chunks(lambda low, high: len(noise(low, high)), points, chunk, "Counting noise")
+    chunk_starts = [0, *itertools.accumulate(counts)]
     draws = Draws(
         np.empty(points, np.int8),
         np.empty((points, blocks), np.uint32),
         np.empty((points, blocks)),
-        starts,
-        np.empty(starts[-1], np.uint32),
-        np.empty(starts[-1]),
+        np.zeros(points + 1, np.int64),
+        np.empty(chunk_starts[-1], np.uint32),
+        np.empty(chunk_starts[-1]),
     )
-    shape = (parameters.vertices, parameters.labels)
-    run_chunks(
-        lambda low, high: _fill_draws(
-            noise_key, value_key, start + low, *shape, *gaps, *coins, *draws.between(low, high)
-        ),
-        points,
-        chunk,
-        "Drawing points",
-    )
+    level_places = np.arange(min(points, chunk) * blocks)
+
+    def fill(low: int, high: int) -> None:
+        first, entries = start + low, slice(*chunk_starts[low // chunk : low // chunk + 2])
+        vertices, levels = draws.vertices[low:high], draws.levels[low:high]
+        noisy, offsets = noise(low, high), draws.offsets[entries]
+        fill_subsets(keys["vertices"], first, parameters.vertices, vertices)
+        coin_sums_at(parameters.coins, keys["levels"], first * blocks, level_places, levels.ravel())
+        coin_sums_at(parameters.coins, keys["offsets"], first * items, noisy, offsets)
+        _assemble(
+            *(keys["labels"], first, parameters.labels, noisy, entries.start),
+            *(draws.labels[low:high], vertices, levels, draws.starts[1:][low:high]),
+            *(draws.coordinates[entries], offsets),
+        )
+
+    run_chunks(fill, points, chunk, "Drawing points")
     return draws
 
 
 @kernel
-def _count_noise(
-    key: State, first: int, items: int, gaps: Floats, gap_guide: Integers, counts: Integers
-) -> None:
-    for point in range(len(counts)):
-        state, item = next_discrete(row_state(key, first + point), gaps, gap_guide)
-        count = 0
-        while item < items:
-            state, gap = next_discrete(state, gaps, gap_guide)
-            item += gap + 1
-            count += 1
-        counts[point] = count
-
-
-@kernel
-def _fill_draws(
-    noise_key: State,
-    value_key: State,
+def _assemble(
+    label_key: State,
     first: int,
-    vertex_count: int,
-    label_count: int,
-    gaps: Floats,
-    gap_guide: Integers,
-    sums: Floats,
-    sum_guide: Integers,
-    origin: float,
-    half_root: float,
+    k: int,
+    noisy: Integers,
+    first_entry: int,
     labels: Signs,
     vertices: Integers,
     levels: Floats,
-    starts: Integers,
+    ends: Integers,
     coordinates: Integers,
     offsets: Floats,
 ) -> None:
-    blocks = levels.shape[1]
-    chosen = np.empty(blocks, np.int64)
-    per_label = 1.0 / label_count
-    for point in range(len(labels)):
-        state, bits = next_bits(row_state(value_key, first + point))
-        labels[point] = 2 * np.int64(bits >> np.uint64(63)) - 1
-        state = draw_subset(state, vertex_count, chosen)
+    """Turn the independent sums in `levels` and `offsets` into what `Draws` holds."""
+    points, blocks = levels.shape
+    for point in range(points):
+        labels[point] = 1 if np.int64(row_state(label_key, first + point)) < 0 else -1
+    for point in range(points):
         total = 0.0
         for block in range(blocks):
-            state, value = next_coin_sum(state, sums, sum_guide, origin, half_root)
-            vertices[point, block], levels[point, block] = chosen[block], value
-            total += value
+            total += levels[point, block]
         for block in range(blocks):
             levels[point, block] = blocks * levels[point, block] - total
-
-        noise_state, item = row_state(noise_key, first + point), -1
-        for entry in range(np.uint64(starts[point]), np.uint64(starts[point + 1])):
-            noise_state, gap = next_discrete(noise_state, gaps, gap_guide)
-            item += gap + 1
-            owner = np.uint32((item + 0.5) * per_label)  # item // k, without a division
-            state, value = next_coin_sum(state, sums, sum_guide, origin, half_root)
-            coordinates[entry] = item + (chosen[owner] - owner) * label_count
-            offsets[entry] = blocks * value - levels[point, owner]
+    all_vertices, all_levels = vertices.reshape(-1), levels.reshape(-1)
+    per_block, per_point = 1.0 / k, 1.0 / (k * blocks)  # to divide by multiplying
+    for entry in range(len(noisy)):
+        middle = noisy[entry] + 0.5
+        owner = np.uint32(middle * per_block)
+        coordinates[entry] = noisy[entry] + (np.int64(all_vertices[owner]) - np.int64(owner)) * k
+        offsets[entry] = blocks * offsets[entry] - all_levels[owner]
+        ends[np.uint32(middle * per_point)] = first_entry + entry + 1
+    for point in range(points):  # those with no noise end where the one before does
+        ends[point] = first_entry = max(first_entry, ends[point])

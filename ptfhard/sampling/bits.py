@@ -25,9 +25,15 @@ def next_bits(state: State) -> tuple[State, np.uint64]:
 
 
 @kernel
+def skip(state: State, draws: int) -> State:
+    """The state after this many draws."""
+    return state + np.uint64(draws) * _GOLDEN
+
+
+@kernel
 def row_state(key: State, row: int) -> State:
     """The first state of one row of a stream."""
-    return next_bits(key + np.uint64(row) * _GOLDEN)[1]
+    return next_bits(skip(key, row))[1]
 
 
 @kernel

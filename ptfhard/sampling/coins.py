@@ -2,15 +2,13 @@
 
 import math
 from functools import lru_cache
-from typing import NamedTuple
 
 import numpy as np
 
 from ptfhard.arrays import Floats, Integers
-from ptfhard.jit import inline_kernel
-from ptfhard.sampling.bits import State
-from ptfhard.sampling.discrete import law_of, next_discrete
-from ptfhard.sampling.gaussian import next_gaussian
+from ptfhard.jit import kernel
+from ptfhard.sampling.bits import State, next_uniform, skip
+from ptfhard.sampling.gaussian import gaussians_at
 
 # From here on a Gaussian rounded to the lattice, within O(1/N) of the law, stands in for it.
 ROUNDED_FROM = 2**40
@@ -18,38 +16,52 @@ ROUNDED_FROM = 2**40
 _DEVIATIONS = 9
 
 
-class Coins(NamedTuple):
-    """How to draw one sum: from the table if there is one, else by rounding, else a Gaussian."""
+def coin_sums_at(coins: int, key: State, first: int, places: Integers, sums: Floats) -> None:
+    """The sums at positions `first + places` of one endless sequence, as whole floats.
 
-    cumulative: Floats
-    guide: Integers
-    origin: float  # the sum of table entry 0, or the parity of N
-    half_root: float  # √N/2 when rounding, else 0
+    0 coins give standard Gaussians.
+    """
+    if 0 < coins < ROUNDED_FROM:
+        _invert(key, first, places, *_table(coins), sums)
+        return
+    gaussians_at(key, first, places, sums)
+    if coins:
+        _round_to_lattice(math.sqrt(coins) / 2, float(coins % 2), sums)
 
 
 @lru_cache(maxsize=2)
-def coin_law(coins: int) -> Coins:
-    """The law of a sum of `coins` coins; 0 coins mean a standard Gaussian."""
-    if coins == 0 or coins >= ROUNDED_FROM:
-        return Coins(np.empty(0), np.empty(0, np.uint32), float(coins % 2), math.sqrt(coins) / 2)
+def _table(coins: int) -> tuple[float, Floats, Integers]:
+    """The least sum, the distribution function, and where to search from in each cell of it."""
     middle = (coins + 1) // 2
     heads = np.arange(middle, min(coins, middle + _DEVIATIONS * math.isqrt(coins) // 2 + 8))
     upper = np.cumprod(np.append(1.0, (coins - heads) / (heads + 1)))
     lower = upper[::-1] if coins % 2 else upper[:0:-1]
     cumulative = np.cumsum(np.concatenate([lower, upper]))
-    return Coins(*law_of(cumulative / cumulative[-1]), 2.0 * (middle - len(lower)) - coins, 0.0)
+    cumulative /= cumulative[-1]
+    cells = 1 << max(10, len(cumulative).bit_length())
+    guide = np.searchsorted(cumulative, np.arange(cells + 1) / cells)
+    return 2.0 * (middle - len(lower)) - coins, cumulative, guide.astype(np.uint32)
 
 
-@inline_kernel
-def next_coin_sum(
-    state: State, cumulative: Floats, guide: Integers, origin: float, half_root: float
-) -> tuple[State, float]:
-    """One draw from `Coins`: a whole number held in a float, unless it is a Gaussian."""
-    if len(guide):
-        state, heads = next_discrete(state, cumulative, guide)
-        value = origin + 2.0 * heads
-    else:
-        state, value = next_gaussian(state)
-        if half_root:
-            value = 2.0 * np.rint(value * half_root - 0.5 * origin) + origin
-    return state, value
+@kernel
+def _invert(
+    key: State,
+    first: int,
+    places: Integers,
+    least: float,
+    cumulative: Floats,
+    guide: Integers,
+    sums: Floats,
+) -> None:
+    for index in range(len(sums)):
+        uniform = next_uniform(skip(key, first + places[index]))[1]
+        heads = np.uint64(guide[np.uint32(uniform * (len(guide) - 1))])
+        while cumulative[heads] < uniform:
+            heads += np.uint64(1)
+        sums[index] = least + 2.0 * heads
+
+
+@kernel
+def _round_to_lattice(half_root: float, parity: float, values: Floats) -> None:
+    for index in range(len(values)):
+        values[index] = 2.0 * np.rint(values[index] * half_root - 0.5 * parity) + parity
