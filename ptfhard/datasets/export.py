@@ -25,6 +25,8 @@ from ptfhard.formats.points import file_kind
 from ptfhard.ptf import two_classes
 from ptfhard.ptf.points import SparseRows, as_block, require_finite
 
+_SAMPLE_POINTS = 32
+
 
 def export(
     data: Dataset,
@@ -89,7 +91,8 @@ def write_points(
         raise InputError("dtype is for a dataset's points; a pair (X, y) keeps its own type")
     check_export_path(path, force=force)
     block, (labels, _) = as_block(points[0]), two_classes(points[1])
-    require_finite(block, 0)
+    if as_text := output_format(path) in TEXT_FORMATS:
+        require_finite(block, 0)  # the text formats have no spelling for the rest
     if len(block) != len(labels) or not block.shape[1]:
         raise InputError(f"there are {len(labels)} labels for points of shape {block.shape}")
     if isinstance(block, SparseRows):
@@ -98,9 +101,7 @@ def write_points(
     else:
         stream = PointStream([(block, labels)], len(block), block.shape[1])
     # In text, only a float64's digits read back as the same number.
-    keeps_type = block.dtype.kind in "iu" or (
-        block.dtype == np.float32 and output_format(path) not in TEXT_FORMATS
-    )
+    keeps_type = block.dtype.kind in "iu" or (block.dtype == np.float32 and not as_text)
     dtype = block.dtype.newbyteorder("=") if keeps_type else np.float64
     return write_streams(path, {name: stream}, dtype=dtype, layout=layout, force=force)
 
@@ -128,6 +129,8 @@ def _write_splits(
         narrow = np.dtype(dtype) == np.float32
         batches = float32_batches(split, as_text=as_text) if narrow else split.batches()
         filled = split.entries_per_point if split.sparse else None
+        if as_text and not split.sparse and len(sample := split[:_SAMPLE_POINTS]):
+            filled = np.count_nonzero(sample.arrays()[0]) / len(sample)  # zeros take little text
         streams[name] = PointStream(batches, len(split), split.dimension, filled)
     return write_streams(
         path, streams, dtype=dtype, layout=layout, coordinates=split.coordinates, force=force

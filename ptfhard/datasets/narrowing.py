@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ptfhard.arrays import Floats, Points, Signs
+from ptfhard.arrays import Floats, Points
 from ptfhard.datasets.distribution import Distribution
 from ptfhard.datasets.split import Split
 from ptfhard.errors import InputError
@@ -18,7 +18,7 @@ _USABLE_MARGIN = 0.9
 _WAY_OUT = "export float64, or generate with a larger margin"
 
 
-def float32_batches(split: Split, *, as_text: bool) -> Iterator[tuple[Points, Signs]]:
+def float32_batches(split: Split, *, as_text: bool) -> Iterator[tuple[Points, Any]]:
     """The split's batches in float32, each tested before it is handed on.
 
     With a witness, its count of correct points must not fall. Without one, rounding must be too
@@ -29,7 +29,8 @@ def float32_batches(split: Split, *, as_text: bool) -> Iterator[tuple[Points, Si
     witness = None if labeling is None else Halfspace(distribution.basis.dictators(labeling))
     seen = before = 0
     after = [0, 0]
-    for points, labels in split.batches():
+    for points, classes in split.batches():
+        labels = classes.astype(np.int8)
         narrow = points.astype(np.float32)
         versions = [narrow]
         if as_text:  # read as float64, a float32's shortest digits are yet another number

@@ -1,18 +1,17 @@
 """Writes that either finish or leave the final name untouched.
 
-A writer fills a hidden `.partial` file and holds a lock on it. The system drops the lock when the
-writer dies, which is how a later write to that folder knows a leftover and deletes it.
+A writer fills a hidden `.partial` file while it holds a shared lock on the folder. The system drops
+the lock when the writer dies, so whoever can lock the folder alone knows such files for leftovers.
 """
 
 import errno
 import fcntl
 import os
 import secrets
-import stat
 import time
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import TypeAlias
@@ -22,7 +21,7 @@ from ptfhard.errors import InputError, OutputExistsError
 PathLike: TypeAlias = str | os.PathLike[str]
 
 _NO_HARD_LINKS = (errno.EPERM, errno.ENOTSUP, errno.ENOSYS)
-# Some shared file systems keep locks to one machine, so each machine clears only its own files.
+# A folder's lock may not reach other machines, so each machine clears only its own files.
 _PREFIX = f".ptfhard-{zlib.crc32(os.fsencode(os.uname().nodename)):08x}-"
 _SWEEP_SECONDS = 60
 
@@ -45,11 +44,11 @@ def atomic_output(path: PathLike, *, force: bool) -> Iterator[Path]:
     """Yield a temporary path beside `path`, and move it there if the block succeeds."""
     target = check_output(path, force=force)
     destination = Path(os.path.realpath(target))  # write through a symbolic link, not over it
-    temporary = destination.with_name(f"{_PREFIX}{secrets.token_hex(8)}.partial")
-    try:
-        with temporary.open("xb") as held:
-            with suppress(OSError):  # where there are no locks, nothing is cleared either
-                fcntl.flock(held, fcntl.LOCK_EX)
+    with _folder_lock(destination.parent, fcntl.LOCK_SH) as locked:
+        # Without the lock, take a name that nobody will clear.
+        prefix = _PREFIX if locked else ".ptfhard-"
+        temporary = destination.with_name(f"{prefix}{secrets.token_hex(8)}.partial")
+        try:
             yield temporary
             with temporary.open("rb+") as written:
                 os.fsync(written.fileno())
@@ -59,27 +58,35 @@ def atomic_output(path: PathLike, *, force: bool) -> Iterator[Path]:
                 temporary.replace(destination)
             else:
                 _move_without_replacing(temporary, target)
-    except OSError as error:
-        if error.errno and error.filename in (None, str(temporary)):
-            raise OSError(error.errno, os.strerror(error.errno), str(target)) from error
-        raise
-    finally:
-        with suppress(OSError):  # it may be gone, or never have been made
-            temporary.unlink()
+        except OSError as error:
+            if error.errno and error.filename in (None, str(temporary)):
+                raise OSError(error.errno, os.strerror(error.errno), str(target)) from error
+            raise
+        finally:
+            with suppress(OSError):  # it may be gone, or never have been made
+                temporary.unlink()
+
+
+@contextmanager
+def _folder_lock(folder: Path, kind: int) -> Iterator[bool]:
+    """Try to lock a folder. A lock on the file itself would block its writer on an SMB share."""
+    with ExitStack() as stack:
+        locked = False
+        with suppress(OSError):
+            descriptor = os.open(folder, os.O_RDONLY)
+            stack.callback(os.close, descriptor)
+            fcntl.flock(descriptor, kind | fcntl.LOCK_NB)
+            locked = True
+        yield locked
 
 
 @lru_cache(maxsize=64)
 def _delete_leftovers(folder: Path, period: float) -> None:
     """Delete what killed writers left, once a period, so that many small writes stay cheap."""
-    for leftover in folder.glob(f"{_PREFIX}{'[0-9a-f]' * 16}.partial"):
-        with suppress(OSError):
-            status = leftover.lstat()
-            # A writer that has only just made its empty file may not have locked it yet.
-            settled = status.st_size or status.st_mtime < time.time() - _SWEEP_SECONDS
-            if settled and stat.S_ISREG(status.st_mode):
-                with leftover.open("rb+") as file:
-                    fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                    leftover.unlink()
+    with _folder_lock(folder, fcntl.LOCK_EX) as nobody_is_writing:
+        for leftover in folder.glob(f"{_PREFIX}*.partial") if nobody_is_writing else ():
+            with suppress(OSError):
+                leftover.unlink()
 
 
 def _move_without_replacing(temporary: Path, target: Path) -> None:

@@ -16,11 +16,14 @@ import numpy as np
 
 from ptfhard.errors import FormatError, PtfhardError
 from ptfhard.formats.atomic import PathLike, atomic_output
+from ptfhard.formats.exported import require_known_version
 from ptfhard.limits import require_memory
 from ptfhard.version import __version__
 
 _HASH_BLOCK = 1 << 20
 _READ_BYTES = 32 << 20
+# From HDF5 1.8 on, headers carry checksums. Without them, one changed byte can crash the library.
+_WITH_CHECKSUMS = ("v108", "v108")
 
 
 @contextmanager
@@ -32,7 +35,7 @@ def write_hdf5(path: PathLike, *, force: bool) -> Iterator[h5py.File]:
     with (
         atomic_output(path, force=force) as temporary,
         temporary.open("w+b") as raw,
-        h5py.File(raw, "w", rdcc_nbytes=0) as file,
+        h5py.File(raw, "w", rdcc_nbytes=0, libver=_WITH_CHECKSUMS) as file,
     ):
         yield file
 
@@ -79,11 +82,7 @@ def open_file(path: PathLike, name: str, version: int) -> Iterator[h5py.File]:
         if found != name:
             what = f"a {found} file" if found else "an HDF5 file that ptfhard did not save"
             raise FormatError(f"{path} is {what}; expected a {name} file")
-        if (stored := int(file.attrs["format_version"])) > version:
-            raise FormatError(
-                f"{path} is too new: it has format version {stored}, and ptfhard {__version__} "
-                f"reads up to {version}; upgrade ptfhard"
-            )
+        require_known_version(int(file.attrs["format_version"]), path, version)
         yield file
 
 

@@ -64,7 +64,7 @@ def find_layout(text: str, source: str) -> Layout:
     filled = (n for n, line in enumerate(lines) if line.strip(_SEPARATORS) and not is_comment(line))
     sample = [*islice(filled, _SAMPLE_LINES)]
     if not sample:
-        raise FormatError(f"{source} holds no points")
+        raise FormatError(f"{source} holds no points in its first {len(lines):,} line(s)")
     # The sample's last lines are points, whatever stands at the top.
     typical = [lines[n] for n in sample[max(len(sample) // 2, len(sample) - _TYPICAL_ROWS) :]]
     separator = _find_separator(typical)
@@ -75,7 +75,10 @@ def find_layout(text: str, source: str) -> Layout:
     text_columns = sorted(place for place, times in misses.items() if 2 * times > len(rows))
     wordy = {place for place in text_columns if not _is_value(rows[-1][place])}
     if len(wordy) == width:
-        raise FormatError(f"{source} holds no points: {shorten(typical[-1])} has no numbers")
+        raise FormatError(
+            f"{source} holds no points in its first {sample[-1] + 1:,} line(s): "
+            f"{shorten(typical[-1])} has no numbers"
+        )
 
     above: dict[int, list[str]] = {}
     for number in sample:

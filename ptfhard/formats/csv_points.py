@@ -73,7 +73,7 @@ def read_csv(first: Block, rest: Iterator[Block], source: str) -> Table:
 
 def _numbered_out_of_order(header: list[str]) -> bool:
     """Whether the names run like x1, x10, x2, as they do after being sorted as text."""
-    numbered = re.findall(r"(?m)^(\D+?)(\d{1,9})$", "\n".join(header))
+    numbered = re.findall(r"(?m)^([^\d\n]+)(\d{1,9})$", "\n".join(header))
     numbers = [int(number) for _, number in numbered]
     return len({stem for stem, _ in numbered}) == 1 and numbers != sorted(numbers)
 

@@ -13,10 +13,10 @@ FORMAT_OF_SUFFIX = {
 }  # fmt: skip
 
 
-def require_known_version(version: int, source: str) -> None:
-    """Refuse an export from a later release, whose layout may mean something else."""
-    if version > EXPORT_VERSION:
+def require_known_version(version: int, source: object, known: int = EXPORT_VERSION) -> None:
+    """Refuse a file from a later release, whose layout may mean something else."""
+    if version > known:
         raise FormatError(
             f"{source} is too new: it has format version {version}, and ptfhard {__version__} "
-            f"reads up to {EXPORT_VERSION}; upgrade ptfhard"
+            f"reads up to {known}; upgrade ptfhard"
         )

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ptfhard.arrays import Points, Signs
+from ptfhard.arrays import Integers, Points, Signs
 from ptfhard.errors import InputError, LimitError
 from ptfhard.formats.array_writers import create_hdf5, create_npz, write_arrays
 from ptfhard.formats.atomic import PathLike, atomic_output, check_output
@@ -29,7 +29,7 @@ _ARRAY_PIECE_ENTRIES = 1 << 19
 class PointStream:
     """`count` points with -1/+1 labels, as dense or CSR batches of any size."""
 
-    batches: Iterable[tuple[Points, Signs]]
+    batches: Iterable[tuple[Points, Integers]]
     count: int
     dimension: int
     nonzeros_per_point: float | None = None  # an estimate; None for dense points
@@ -152,7 +152,8 @@ def _pieces(
         width = stream.dimension if is_dense or form == "dense" else batch.nnz / (len(labels) or 1)
         step = max(int(entries / max(width, 1)), 1)
         for start in range(0, len(labels), step):
-            piece = _converted(batch[start : start + step], form, dtype)
+            rows = batch if step >= len(labels) else batch[start : start + step]
+            piece = _converted(rows, form, dtype)
             yield piece, np.ascontiguousarray(labels[start : start + step], np.int8)
             advance(piece.shape[0])
         done += len(labels)

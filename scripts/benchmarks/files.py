@@ -3,6 +3,7 @@
 Each writer's baseline also flushes its file to disk, as ours must before it takes the name.
 """
 
+import operator
 import os
 import tempfile
 from functools import partial
@@ -14,6 +15,8 @@ from benchmarks.harness import Row, Side
 from scipy import sparse
 from sklearn.datasets import dump_svmlight_file, load_svmlight_file
 
+from ptfhard.datasets import generate
+from ptfhard.datasets.check_file import check_file
 from ptfhard.datasets.export import write_points
 from ptfhard.formats.points import read_labeled
 
@@ -38,6 +41,38 @@ def rows():
             for suffix in suffixes:
                 yield from _write_and_read(name, points, labels, Path(folder), suffix)
         yield _words_row(rng, Path(folder) / "words.csv")
+        yield from _dataset_rows(Path(folder))
+
+
+def _dataset_rows(folder):
+    data = generate(points=2000, test_points=200, seed=0)
+    for suffix, (writer, write, reader, read) in _BASELINES.items():
+        name = "test" if suffix in (".csv", ".svm") else "train"
+        split, ours, theirs = getattr(data, name), folder / f"a{suffix}", folder / f"b{suffix}"
+        export = partial(write_points, split, ours, force=True)
+
+        def plain_export(write=write, split=split, theirs=theirs):
+            write(theirs, *split.arrays())
+            _flush(theirs)
+
+        def plain_check(read=read, ours=ours):
+            points, labels = read(ours)
+            return np.count_nonzero(np.sign(points @ data.witness.weights) == labels)
+
+        work = f"{suffix}, {len(split):,} points of the default instance"
+        yield Row(
+            f"export {work}",
+            Side("write_points", export),
+            Side(f"arrays() and {writer}", plain_export),
+            lambda *_, a=ours, b=theirs: _same(read_labeled(a), read_labeled(b), 1e-14),
+        )
+        export()
+        yield Row(
+            f"check {work}",
+            Side("check_file", lambda ours=ours: check_file(ours, data.witness).correct),
+            Side(f"{reader} and X @ w", plain_check),
+            operator.eq,
+        )
 
 
 def _write_and_read(name, points, labels, folder, suffix):

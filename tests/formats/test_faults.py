@@ -1,6 +1,7 @@
 """Killed writers, full disks, rival writers, and damaged files."""
 
 import errno
+import fcntl
 import gzip
 import os
 import random
@@ -75,6 +76,16 @@ def test_a_stopped_export_keeps_the_old_file_and_its_leftover_is_cleared(tmp_pat
     assert len(names(tmp_path)) == 2 + (ending != signal.SIGINT)
     write(path, "new", force=True)
     assert names(tmp_path) == ["other", path.name]
+
+
+def test_a_write_goes_ahead_in_a_folder_that_someone_else_has_locked(tmp_path):
+    folder = os.open(tmp_path, os.O_RDONLY)
+    fcntl.flock(folder, fcntl.LOCK_EX)
+    with atomic_output(tmp_path / "out", force=False) as temporary:
+        temporary.write_text("kept")
+        os.close(folder)
+        write(tmp_path / "other", "")
+    assert (tmp_path / "out").read_text() == "kept"
 
 
 def test_another_machines_partial_file_is_left_alone(tmp_path):
@@ -178,6 +189,16 @@ def test_each_wrong_hdf5_file_is_named_as_such(tmp_path):
     assert_refused("ptfhard-test", 2, "not an HDF5 file")
 
 
+def test_a_changed_hdf5_header_is_an_error_and_not_a_crash(tmp_path):
+    write_points((np.eye(2), [1, -1]), path := tmp_path / "a.h5")
+    whole = path.read_bytes()
+    start = whole.index(b"format\0")
+    for at in range(start, start + 24):
+        path.write_bytes(whole[:at] + bytes([whole[at] ^ 0x0F]) + whole[at + 1 :])
+        with pytest.raises(FormatError, match="damaged or altered"):
+            read_labeled(path)
+
+
 def test_an_array_is_read_in_blocks_or_refused_by_its_size(tmp_path, monkeypatch):
     monkeypatch.setattr(container, "_READ_BYTES", 1000)
     with h5py.File(tmp_path / "a.h5", "w") as file:
@@ -236,5 +257,6 @@ def fuzz(folder, count, seed):
     return accepted
 
 
+@pytest.mark.filterwarnings("ignore:Reading `.npy`")
 def test_no_damage_gets_past_the_readers_as_a_crash(tmp_path):
     assert 100 < fuzz(tmp_path, 300, seed=0) < 2000

@@ -84,6 +84,13 @@ def test_a_narrow_file_is_padded_and_its_base_reported(read, options, first_row,
     assert ("--index-base 0" in "".join(report["notes"])) == (decided[1] == "default")
 
 
+def test_a_version_1_export_states_its_base_width_and_split(read):
+    facts = "format_version=1&points=2&dimension=4&split=test&coordinates=local%3Aab&index_base=1"
+    points, _, report = read(f"1 2:0.5 4:0 # ptfhard-export {facts}\n-1 3:2.0\n", dimension=9)
+    assert points.toarray().tolist() == [[0, 0.5, 0, 0], [0, 0, 2, 0]]
+    assert (report["split"], report["coordinates"], report["notes"]) == ("test", "local:ab", [])
+
+
 def test_an_impossible_base_is_refused(read):
     with pytest.raises(FormatError, match="has an index 0"):
         read("1 0:1\n", index_base=1)
