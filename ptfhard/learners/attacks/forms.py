@@ -1,0 +1,136 @@
+"""Attacks that look for sparse vectors of F, and the polynomials that combine them.
+
+As η → 0, the form of a z in F with block sums 1 is right wherever no noise falls on its support,
+and guesses elsewhere. None of these needs a perfect labeling to exist.
+"""
+
+from collections.abc import Callable, Iterator
+from itertools import count, islice
+
+import numpy as np
+
+from ptfhard.arrays import Floats, Integers
+from ptfhard.labelcover import LabelCover
+from ptfhard.learners.attacks.common import Clock, GaveUpError, Slots, folded_cover, or_constant
+from ptfhard.learners.attacks.consistent import PartialLabelings
+from ptfhard.learners.attacks.programs import MOST_LP_ENTRIES, cheapest_vector, lp_entries
+from ptfhard.learners.attacks.repair import repair
+from ptfhard.limits import require_memory
+from ptfhard.pcp.basis import AmbientBasis, Basis
+from ptfhard.pcp.local import may_be_local
+from ptfhard.ptf import Halfspace, SumOfProducts
+from ptfhard.sampling import Stream, as_stream
+
+_CANDIDATE_COORDINATES = 1 << 14
+_MOST_CANDIDATES = 4
+_NEGLIGIBLE = 1e-9
+
+
+def all_ones(*, basis: Basis) -> Halfspace:
+    """The sum of all ambient variables."""
+    size = basis.ambient_dimension
+    require_memory(40 * size, "the all-ones halfspace", "use a smaller instance")
+    return Halfspace(basis.nearest(np.ones(size)))
+
+
+@or_constant
+def lp(*, label_cover: LabelCover | None, basis: Basis, rng: int, seconds: float) -> Halfspace:
+    """A random vertex of {z in F, z ≥ 0, block sums 1}; if that is too large, vertex by vertex."""
+    clock, stream, cover = Clock(seconds), as_stream(rng), folded_cover(label_cover, basis)
+    vector = None
+    if lp_entries(cover) > MOST_LP_ENTRIES and _has_room(cover):
+        vector = repair(Slots.of(cover), np.full(cover.vertices, -1), stream, clock)
+    if vector is None:
+        vector = cheapest_vector(cover, _random_costs(cover, stream), clock, signed=False)
+    return Halfspace(basis.nearest(vector))
+
+
+@or_constant
+def greedy(*, label_cover: LabelCover | None, basis: Basis, rng: int, seconds: float) -> Halfspace:
+    """Dictators on a greedy consistent set of vertices, and a signed repair of the rest."""
+    vectors = sparse_vectors(label_cover, basis, as_stream(rng), Clock(seconds), anneal=False)
+    return _sparsest(vectors, basis)
+
+
+@or_constant
+def annealing(
+    *, label_cover: LabelCover | None, basis: Basis, rng: int, seconds: float
+) -> Halfspace:
+    """Dictators on a consistent set that annealing has made dense, and a repair of the rest."""
+    vectors = sparse_vectors(label_cover, basis, as_stream(rng), Clock(seconds), anneal=True)
+    return _sparsest(vectors, basis)
+
+
+def combination(forms: int) -> Callable[..., SumOfProducts]:
+    """The attack of degree 2·forms − 1."""
+
+    def combine(
+        *, label_cover: LabelCover | None, basis: Basis, rng: int, seconds: float
+    ) -> SumOfProducts:
+        vectors = sparse_vectors(label_cover, basis, as_stream(rng), Clock(seconds), anneal=True)
+        return least_form(np.array([basis.nearest(each) for each in islice(vectors, forms)]))
+
+    combine.__doc__ = f"A polynomial that is right if any of {forms} annealed forms is noise-free."
+    return or_constant(combine)
+
+
+def least_form(weights: Floats) -> SumOfProducts:
+    """Σ_a ℓ_a·Π_{b≠a} ℓ_b², whose sign is that of Σ_a 1/ℓ_a, and so of a very small ℓ_a.
+
+    >>> least_form(np.eye(3)).signs([[5.0, -0.001, 7.0]])
+    array([-1], dtype=int8)
+    """
+    every = range(len(weights))
+    terms = [(1.0, (own, *(2 * [other for other in every if other != own]))) for own in every]
+    return SumOfProducts(weights, None, terms)
+
+
+def sparse_vectors(
+    cover: LabelCover | None, basis: Basis, stream: Stream, clock: Clock, *, anneal: bool
+) -> Iterator[Floats]:
+    """Independent sparse vectors of F, of shape (V, k): at least one, and more while time lasts."""
+    if cover is None or isinstance(basis, AmbientBasis):
+        # Without folding, nothing ties one vertex to another, and any dictators will do.
+        for label in count():
+            yield np.tile(np.eye(1, basis.labels, label % basis.labels), (basis.vertices, 1))
+    assert cover is not None
+    slots = Slots.of(cover)
+    partial = PartialLabelings(slots)
+    for number in count():
+        own = stream.child(number)
+        labeling = partial.annealed(own, clock) if anneal else partial.greedy(own)
+        try:
+            vector = _completed(cover, slots, labeling, own.child("repair"), clock)
+        except GaveUpError:
+            if not number:
+                raise
+            return
+        yield vector
+        if not clock.left:
+            return
+
+
+def _completed(
+    cover: LabelCover, slots: Slots, labeling: Integers, stream: Stream, clock: Clock
+) -> Floats:
+    if _has_room(cover) and (vector := repair(slots, labeling, stream, clock)) is not None:
+        return vector
+    # Fixing the dictators may leave no solution here, so they are only made free of cost.
+    costs = _random_costs(cover, stream)
+    costs[labeling >= 0, labeling[labeling >= 0]] = 0
+    return cheapest_vector(cover, costs, clock, signed=True)
+
+
+def _sparsest(vectors: Iterator[Floats], basis: Basis) -> Halfspace:
+    candidates = np.clip(_CANDIDATE_COORDINATES // basis.ambient_dimension, 1, _MOST_CANDIDATES)
+    best = min(islice(vectors, candidates), key=lambda z: np.sum(np.abs(z) > _NEGLIGIBLE))
+    return Halfspace(basis.nearest(best))
+
+
+def _has_room(cover: LabelCover) -> bool:
+    loops = (cover.edges[:, 0] == cover.edges[:, 1]).any()
+    return not loops and may_be_local(int(cover.degrees.max()), cover.labels, cover.edge_labels)
+
+
+def _random_costs(cover: LabelCover, stream: Stream) -> Floats:
+    return 1 + stream.uniforms(cover.vertices, cover.labels)

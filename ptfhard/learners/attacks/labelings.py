@@ -1,0 +1,62 @@
+"""Attacks that look for a perfect labeling, whose dictators are as good as the witness."""
+
+from ptfhard.arrays import Integers
+from ptfhard.labelcover import LabelCover
+from ptfhard.labelcover.sat import solve
+from ptfhard.learners.attacks.common import Clock, GaveUpError, folded_cover, or_constant
+from ptfhard.learners.attacks.programs import clauses_of, labeling_of
+from ptfhard.learners.attacks.propagation import Propagation
+from ptfhard.pcp.basis import Basis
+from ptfhard.ptf import Halfspace
+from ptfhard.sampling import as_stream
+
+_SWEEPS, _STARTS = 200, 3
+_SWEEPS_PER_GUESS = 40
+
+
+@or_constant
+def propagation(
+    *, label_cover: LabelCover | None, basis: Basis, rng: int, seconds: float
+) -> Halfspace:
+    """Belief propagation, from a few nearly uniform starts."""
+    clock, stream = Clock(seconds), as_stream(rng)
+    search = Propagation(folded_cover(label_cover, basis))
+    best = 0.0
+    for start in range(_STARTS):
+        clock.check("passing messages")
+        labeling = search.run(_SWEEPS, clock, stream=stream.child(start))
+        if (best := max(best, search.cover.value(labeling))) == 1:
+            return _dictators(basis, labeling)
+    raise GaveUpError("failed", f"its best labeling satisfies {best:.0%} of the edges")
+
+
+@or_constant
+def guessing(
+    *, label_cover: LabelCover | None, basis: Basis, rng: int, seconds: float
+) -> Halfspace:
+    """Belief propagation after each possible guess of one or two labels."""
+    clock = Clock(seconds)
+    search = Propagation(folded_cover(label_cover, basis))
+    tried = 0
+    for tried, guess in enumerate(search.guesses(as_stream(rng)), 1):
+        clock.check(f"trying guess {tried:,}")
+        labeling = search.run(_SWEEPS_PER_GUESS, clock, known=guess)
+        if search.cover.value(labeling) == 1:
+            return _dictators(basis, labeling)
+    raise GaveUpError("failed", f"none of {tried:,} guesses led to a perfect labeling")
+
+
+@or_constant
+def sat(*, label_cover: LabelCover | None, basis: Basis, seconds: float) -> Halfspace:
+    """The CaDiCaL SAT solver, on the Label Cover instance."""
+    clock, cover = Clock(seconds), folded_cover(label_cover, basis)
+    verdict = solve(clauses_of(cover), seconds=clock.left)
+    if verdict.status == "unsatisfiable":
+        raise GaveUpError("refuted", "the solver proved that no perfect labeling exists")
+    if verdict.model is None:
+        raise GaveUpError("timed out", "with neither a labeling nor a refutation")
+    return _dictators(basis, labeling_of(verdict.model, cover))
+
+
+def _dictators(basis: Basis, labeling: Integers) -> Halfspace:
+    return Halfspace(basis.dictators(labeling))

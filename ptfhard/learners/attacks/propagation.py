@@ -1,0 +1,112 @@
+"""Belief propagation on a Label Cover instance, alone and with a few labels guessed."""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+
+from ptfhard.arrays import Floats, Integers
+from ptfhard.jit import kernel
+from ptfhard.labelcover import LabelCover
+from ptfhard.learners.attacks.common import Clock, Slots
+from ptfhard.limits import require_memory
+from ptfhard.sampling import Stream
+
+# No message is ever 0, so that one can be divided out of a product again.
+_FLOOR = 1e-6
+_RESCALE_EVERY = 32
+_SETTLED = 1e-3
+_FIRST_NOISE = 0.1
+_PLACES = 8
+
+
+class Propagation:
+    """Messages along the edges of one instance. A sweep takes 2·V·D·k steps."""
+
+    def __init__(self, cover: LabelCover) -> None:
+        self.cover, self.slots = cover, Slots.of(cover)
+        self._shape = (len(self.slots.maps), cover.edge_labels)
+        require_memory(24 * np.prod(self._shape), "the messages", "use a smaller instance")
+
+    def run(
+        self,
+        sweeps: int,
+        clock: Clock,
+        *,
+        known: Mapping[int, int] | None = None,
+        stream: Stream | None = None,
+    ) -> Integers:
+        """The likeliest label of each vertex, once the messages settle or the sweeps are over.
+
+        `known` fixes some vertices' labels. A `stream` perturbs the uniform first messages.
+        """
+        starts, _, opposites, maps, edge_labels = self.slots
+        messages = np.full(self._shape, 1 / edge_labels)
+        if stream is not None:
+            messages *= 1 + _FIRST_NOISE * stream.uniforms(*self._shape)
+        fixed = np.full(self.cover.vertices, -1)
+        fixed[list(known or ())] = list((known or {}).values())
+        order, labeling = np.argsort(fixed < 0, kind="stable"), np.zeros(len(fixed), np.int64)
+        for _ in range(sweeps):
+            change = _sweep(order, starts, opposites, maps, fixed, messages, labeling)
+            if change < _SETTLED or not clock.left:
+                break
+        return labeling
+
+    def guesses(self, stream: Stream) -> Iterator[dict[int, int]]:
+        """Every label of a few vertices in turn, then every pair that satisfies a few edges."""
+        cover = self.cover
+        for vertex in stream.child("vertices").permutation(cover.vertices)[:_PLACES].tolist():
+            yield from ({vertex: label} for label in range(cover.labels))
+        for edge in stream.child("edges").permutation(cover.edge_count)[:_PLACES].tolist():
+            ours, theirs = cover.projections[edge]
+            for pair in np.argwhere(ours[:, None] == theirs).tolist():
+                yield dict(zip(cover.edges[edge].tolist(), pair, strict=True))
+
+
+@kernel
+def _sweep(
+    order: Integers,
+    starts: Integers,
+    opposites: Integers,
+    maps: Integers,
+    fixed: Integers,
+    messages: Floats,
+    labeling: Integers,
+) -> float:
+    """Update each vertex in turn, and return the largest change of a message.
+
+    `messages[slot, j]` is the chance that the neighbour across the slot gives the answer j.
+    """
+    labels, edge_labels = maps.shape[1], messages.shape[1]
+    belief, sums, change = np.empty(labels), np.empty(edge_labels), 0.0
+    for vertex in order:
+        for label in range(labels):
+            belief[label] = 1.0 if fixed[vertex] < 0 or fixed[vertex] == label else 0.0
+        first, stop = starts[vertex], starts[vertex + 1]
+        for slot in range(first, stop):
+            answers, incoming = maps[slot], messages[slot]
+            for label in range(labels):
+                belief[label] *= incoming[answers[label]]
+            if slot == stop - 1 or (slot - first) % _RESCALE_EVERY == _RESCALE_EVERY - 1:
+                best = 0
+                for label in range(labels):
+                    if belief[label] > belief[best]:
+                        best = label
+                labeling[vertex], scale = best, 1 / belief[best]
+                for label in range(labels):
+                    belief[label] *= scale
+        for slot in range(first, stop):
+            answers, incoming, outgoing = maps[slot], messages[slot], messages[opposites[slot]]
+            for answer in range(edge_labels):
+                sums[answer] = 0.0
+            for label in range(labels):
+                sums[answers[label]] += belief[label]
+            total = 0.0
+            for answer in range(edge_labels):
+                sums[answer] /= incoming[answer]
+                total += sums[answer]
+            for answer in range(edge_labels):
+                message = sums[answer] / total + _FLOOR
+                change = max(change, abs(message - outgoing[answer]))
+                outgoing[answer] = message
+    return change
