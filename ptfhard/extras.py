@@ -1,12 +1,13 @@
 """Optional dependencies."""
 
-import importlib
+import importlib.util
 from types import ModuleType
 
 from ptfhard.errors import MissingExtraError
 
 _EXTRA_OF_PACKAGE = {
     "sklearn": "learn",
+    "jinja2": "plot",
     "matplotlib": "plot",
     "pysat": "sat",
     "scs": "sos",
@@ -16,11 +17,20 @@ _EXTRA_OF_PACKAGE = {
 
 def require(module: str) -> ModuleType:
     """Import a module of an optional dependency, or say in one line how to install it."""
-    package = module.partition(".")[0]
     try:
         return importlib.import_module(module)
     except ImportError as error:
-        raise MissingExtraError(
-            f"this needs {package}: in a clone of ptfhard, "
-            f'run pip install ".[{_EXTRA_OF_PACKAGE[package]}]"'
-        ) from error
+        raise _missing(module.partition(".")[0]) from error
+
+
+def require_installed(package: str) -> None:
+    """Say the same without paying for the import, when the package is used elsewhere or later."""
+    if importlib.util.find_spec(package) is None:
+        raise _missing(package)
+
+
+def _missing(package: str) -> MissingExtraError:
+    return MissingExtraError(
+        f"this needs {package}: in a clone of ptfhard, "
+        f'run pip install ".[{_EXTRA_OF_PACKAGE[package]}]"'
+    )
