@@ -57,24 +57,30 @@ class Search:
             pass
 
     def _find_some(self, pool: Integers) -> bool:
-        units = self.judge.units[pool]
-        values, vectors = principal(units, self._view_limit(len(pool), wide=False) + 1)
-        if self._take_bulk(pool, values):
-            return True
-        views = self._views(units, values, vectors)
+        limit = self._view_limit(len(pool), wide=False)
+        values, vectors = principal(self.judge.units[pool], limit + 1)
+        return (
+            self._take_bulk(pool, values)
+            or self.guess_among(pool, values, vectors)
+            or self._take_bulk(pool, values, last=True)
+        )
+
+    def guess_among(self, pool: Integers, values: Floats, vectors: Floats) -> bool:
+        """Guess until a subspace is taken from `pool`, whose principal directions are given."""
+        views = self._views(self.judge.units[pool], values, vectors)
         for attempt, view in zip(range(self._patience(len(pool))), views, strict=False):
             found = False
             for costs in self._guesses(view, attempt):
                 order = pool[smallest(costs, self.judge.need)]
                 if found and self._free[order].mean() < (0.5 if self._many_fit else 0.02):
                     continue  # this start reached a subspace just taken
-                if not self._try(order, pool):
+                if not self.consider(order, pool):
                     break
                 found = True
             if found:
                 self._hardest = max(self._hardest, attempt)
                 return True
-        return self._take_bulk(pool, values, last=True)
+        return False
 
     @property
     def _many_fit(self) -> bool:
@@ -153,7 +159,7 @@ class Search:
             scores[0] = view.crowding
         return voting.grow(view, scores, size, steps)
 
-    def _try(self, order: Integers, pool: Integers) -> bool:
+    def consider(self, order: Integers, pool: Integers) -> bool:
         """Polish a guess, given as the likeliest points first, at the ranks it may have."""
         judge = self.judge
         seed = order[: judge.core(self.rank or judge.need // 3)]

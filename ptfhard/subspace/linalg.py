@@ -1,5 +1,6 @@
 """Dense linear algebra in pieces short enough for Ctrl-C to get in."""
 
+import math
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
@@ -104,3 +105,17 @@ def whitener(rows: Any, ridge: float) -> Any:
     scatter[np.diag_indices_from(scatter)] += ridge
     lower = factorise(np.linalg.cholesky, scatter)
     return get_lapack_funcs("trtri", (lower,))(lower.T)[0].astype(rows.dtype)
+
+
+def packing(side: int) -> tuple[Any, Floats]:
+    """`place` and `scale` with matrix[a, b] = scale[a, b]·packed[place[a, b]]."""
+    first, second = np.triu_indices(side)
+    place = np.empty((side, side), np.int64)
+    place[first, second] = place[second, first] = np.arange(len(first))
+    return place, np.where(np.eye(side, dtype=bool), 1.0, math.sqrt(0.5))
+
+
+def squares(rows: Floats) -> Floats:
+    """x·xᵀ, packed, for each row x."""
+    first, second = np.triu_indices(rows.shape[1])
+    return rows[:, first] * rows[:, second] * np.where(first == second, 1.0, math.sqrt(2))

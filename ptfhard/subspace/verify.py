@@ -61,7 +61,7 @@ def find_cut(angles: Floats, need: int, rank: int, codimension: int) -> float | 
     beyond = np.minimum(-(-counts // 10), (total - counts + 1) // 2)
     gaps = logs[counts + beyond - 1] - logs[counts - 1]
     # In the upper half, the tail of a heavy-tailed law alone gives ratios of 2.
-    gaps[gaps < np.log(np.where(2 * counts > total, 3.0, 2.0))] = 0
+    gaps[gaps < np.log(np.where(2 * counts > total, 3.0, 1.5))] = 0
     best = int(np.argmax(gaps))
     count, further = int(counts[best]), int(beyond[best])
     choices = math.log(total) + _log_choose(total, rank) + _log_choose(count + further, further)
@@ -96,14 +96,15 @@ class Judge:
         chosen, weights, width = seed, np.ones(len(seed)), np.inf
         for step in range(16):
             angles = self._held_out(self.units[chosen] * weights[:, None], chosen, rank)[2]
-            if (cut := self._cut(angles, need, rank)) is not None:
-                return self._conclude(np.flatnonzero(angles <= cut), need, rank)
+            cut = self._cut(angles, need, rank)
             chosen = pool[smallest(angles[pool], need)]
             before, width = width, angles[chosen[: self.core(rank)][-1]] + EXACT
-            if width > 0.85 * before and step > 1:
+            # A narrow gap may widen with further polishing.
+            wide = cut is not None and np.median(angles[angles > cut]) > 100 * width
+            if wide or (width > 0.85 * before and step > 1):
                 break
             weights = width / np.hypot(angles[chosen], width)
-        return None
+        return None if cut is None else self._conclude(np.flatnonzero(angles <= cut), need, rank)
 
     def verify(self, flat: Flat) -> Finding | None:
         """Check a subspace as it stands, with no polishing."""
@@ -124,8 +125,10 @@ class Judge:
             return None
         flat, values, angles = self._held_out(self.units[members], members, rank)
         drop = values[rank - 1] / values[rank]
-        if rank > 1:  # fewer directions may be filled; one alone is only a mean
+        if rank > 1:  # fewer directions may be filled
             drop = max(drop, values[1] / values[rank] / 100)
+        elif np.median(angles[members]) > 0.03:  # any cloud far from the origin has this drop
+            return None
         if drop < 3 or (len(members) - rank) * math.log(drop) < 12:
             return None
         fitted = flat.distances(self.units[members])

@@ -1,0 +1,203 @@
+"""How well a sample meets the three conditions that BK's theorems put on the inliers (§6).
+
+Each figure describes the uniform law on the given points, after whitening them within their
+span. The points are not centred: the model's inliers have mean zero.
+"""
+
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from ptfhard.arrays import Floats, Points, whole_number
+from ptfhard.errors import InputError, LimitError
+from ptfhard.limits import require_memory
+from ptfhard.sampling import Rng, as_stream
+from ptfhard.subspace.cloud import Cloud, real_number
+from ptfhard.subspace.hyperplanes import pursue
+from ptfhard.subspace.linalg import (
+    factorise,
+    gram,
+    packing,
+    pieces,
+    principal,
+    squares,
+    times,
+    unit_rows,
+)
+from ptfhard.subspace.views import View, filled
+
+VARIANCE_RANK, HYPERCONTRACTIVITY_RANK = 80, 10  # the largest of each
+_MOST_DEGREE = 400
+
+
+def whitened(X: Points, rank: int | None = None) -> Floats:
+    """Coordinates of second moment I along the `rank` leading directions, or along all."""
+    cloud = Cloud(X)
+    require_memory(24 * cloud.points.size, "whitening the points", "pass fewer of them")
+    rows = cloud.rows(slice(None))
+    if not rows.any():
+        raise InputError("every point is zero")
+    values, vectors = principal(rows, cloud.dimension)
+    spanned = filled(values)
+    rank = spanned if rank is None else whole_number("rank", rank, 1)
+    if rank > spanned:
+        raise InputError(f"the points span only {spanned} dimensions, fewer than rank {rank}")
+    return times(rows, vectors[:, :rank] * (math.sqrt(len(rows)) / values[:rank]))
+
+
+def variance_constant(X: Points, *, rank: int | None = None) -> float:
+    """The least C with Var[xᵀQx] ≤ C·‖Q‖_F² for every Q (BK Lemma 6.12). A Gaussian has 2.
+
+    >>> round(variance_constant([[1, 1], [1, -1], [-1, 1], [-1, -1]]), 9)
+    2.0
+    """
+    centred = _centred_squares(whitened(X, rank), VARIANCE_RANK)
+    return float(principal(centred, centred.shape[1])[0][0] ** 2 / len(centred))
+
+
+@dataclass(frozen=True, eq=False)
+class Hypercontractivity:
+    """A certificate that E[f⁴] ≤ `ratio`·E[f²]² for each f = xᵀQx − E[xᵀQx].
+
+    Write f = ⟨q, z⟩, where z is a row of `features`, and v for the packed q·qᵀ. Then
+    ratio·E[f²]² − E[f⁴] = vᵀ·certificate·v, and `certificate` is positive semidefinite up to
+    rounding, so the difference is a sum of squares. Some Q reaches the ratio `attained`.
+    """
+
+    ratio: float
+    attained: float
+    certificate: Floats = field(repr=False)
+    features: Floats = field(repr=False)
+
+    @property
+    def constant(self) -> float:
+        """The C of BK's Definition 6.9 at h = 4, where the ratio is (4C)⁴."""
+        return self.ratio**0.25 / 4
+
+
+def hypercontractivity(X: Points, *, rank: int | None = None) -> Hypercontractivity:
+    """A degree-4 sum-of-squares certificate from one eigenvalue. It need not be the best one."""
+    centred = _centred_squares(whitened(X, rank), HYPERCONTRACTIVITY_RANK)
+    count = len(centred)
+    if np.abs(centred).max() < 1e-9:  # every quadratic is constant on these points
+        return Hypercontractivity(0.0, 0.0, np.zeros((0, 0)), centred[:, :0])
+    features = whitened(centred)
+    width = features.shape[1]
+    moments: Any = sum(gram(squares(features[part])) for part in pieces(count, width**4)) / count
+    # ‖q‖⁴ is both vᵀv and ⟨v, I⟩², so any multiple of their difference may be taken away.
+    identity = squares(np.eye(width)).sum(axis=0)
+    null = np.outer(identity, identity) - np.eye(len(identity))
+    shift = _best_shift(moments, null, identity)
+    values, vectors = factorise(np.linalg.eigh, moments - shift * null)
+    ratio = float(values[-1])
+    certificate = ratio * np.eye(len(null)) - moments + shift * null
+    place, scale = packing(width)
+    starts = np.linalg.eigh(vectors[:, -1][place] * scale)[1].T[[0, -1]]
+    farthest = features[np.argsort(-np.abs(features).max(axis=1))[:8]]
+    return Hypercontractivity(
+        ratio, _largest_kurtosis(features, np.vstack([starts, farthest])), certificate, features
+    )
+
+
+def _centred_squares(points: Floats, most: int) -> Floats:
+    count, rank = points.shape
+    if rank > most:
+        raise LimitError(
+            f"the points span {rank} dimensions, in which a quadratic has "
+            f"{rank * (rank + 1) // 2:,} coefficients; the limit here is {most} dimensions, so "
+            "give a lower rank"
+        )
+    require_memory(16 * count * rank * (rank + 1), "the quadratic features", "pass fewer points")
+    lifted = squares(points)
+    return lifted - lifted.mean(axis=0)
+
+
+def _best_shift(moments: Floats, null: Floats, identity: Floats) -> float:
+    """The multiple of `null` that about minimises the top eigenvalue, which is convex in it."""
+    from scipy.optimize import minimize_scalar
+
+    values, vectors = factorise(np.linalg.eigh, moments)
+    span = np.linalg.qr(np.column_stack([identity, vectors[:, -40:]]))[0]
+    small, small_null = span.T @ moments @ span, span.T @ null @ span
+    best = minimize_scalar(
+        lambda shift: np.linalg.eigvalsh(small - shift * small_null)[-1],
+        bounds=(0, values[-1]),
+        method="bounded",
+    )
+    return float(best.x)
+
+
+def _largest_kurtosis(features: Floats, starts: Floats) -> float:
+    for _ in range(30):
+        heights = unit_rows(starts) @ features.T
+        starts = (heights * heights * heights) @ features
+    return float(np.square(np.square(heights)).mean(axis=1).max())
+
+
+@dataclass(frozen=True, eq=False)
+class CoreIndicator:
+    """An even polynomial q with q(0) = 1 and the least E[q²] under N(0, 1) for its degree.
+
+    It is within `delta` of 1 on [−delta, delta], as in BK's Fact 6.3. `coefficients` are in the
+    orthonormal Hermite basis.
+    """
+
+    delta: float
+    coefficients: Floats = field(repr=False)
+
+    @property
+    def degree(self) -> int:
+        """The polynomial's degree."""
+        return len(self.coefficients) - 1
+
+    @property
+    def gaussian_mean_square(self) -> float:
+        """E[q²] under N(0, 1)."""
+        return float(self.coefficients @ self.coefficients)
+
+    def __call__(self, values: Any) -> Floats:
+        """q at each value."""
+        values = np.asarray(values, dtype=np.float64)
+        before, current = np.zeros_like(values), np.ones_like(values)
+        total = self.coefficients[0] * current
+        for degree in range(1, len(self.coefficients)):
+            step = (values * current - math.sqrt(degree - 1) * before) / math.sqrt(degree)
+            before, current = current, step
+            if degree % 2 == 0:
+                total = total + self.coefficients[degree] * current
+        return total
+
+
+def core_indicator(delta: float) -> CoreIndicator:
+    """The polynomial of BK §6.1, of the highest degree up to 400 that stays flat on ±delta.
+
+    >>> q = core_indicator(0.1)
+    >>> float(q(0).round(12)), bool(q(0.1) >= 0.9), q.gaussian_mean_square < 10 * 0.1
+    (1.0, True, True)
+    """
+    if not 0.001 <= real_number("delta", delta) <= 0.5:
+        raise InputError(f"delta must be from 0.001 to 0.5, got {delta}")
+    at_zero, best = np.ones(1), CoreIndicator(delta, np.ones(1))
+    for degree in range(2, _MOST_DEGREE + 1, 2):
+        at_zero = np.append(at_zero, [0, -at_zero[-1] * math.sqrt((degree - 1) / degree)])
+        candidate = CoreIndicator(delta, at_zero / (at_zero @ at_zero))
+        if candidate(delta) < 1 - delta:  # q falls from 0 to beyond delta
+            break
+        best = candidate
+    return best
+
+
+def anticoncentration(
+    X: Points, *, delta: float = 0.1, rank: int | None = None, rng: Rng = None
+) -> float:
+    """The largest share of the points found within `delta` of a hyperplane through the origin.
+
+    A Gaussian has 0.8·delta, and a cube at least 1/2. The hyperplanes come from a search, so this
+    is a lower bound: it can refute anti-concentration, but not certify it.
+    """
+    delta, points = real_number("delta", delta), whitened(X, rank)
+    view = View((points / math.sqrt(points.shape[1])).astype(np.float32), None)
+    distances = pursue(view, len(points), 32, as_stream(rng))
+    return float((distances <= delta).mean(axis=1).max())

@@ -1,0 +1,199 @@
+"""Cluster points that all lie near a few subspaces, where no sharp gap sets any one apart.
+
+Tracked features of rigid motions are the model case: their noise is uneven, a motion may fill
+fewer dimensions than the rank, and two motions may fit one subspace almost as well as two.
+Spectral clusterings at many scales give candidates, a mixture of Student laws refines each, and
+clusters that the rank cannot tell apart are merged. This is a heuristic.
+"""
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from ptfhard.arrays import Floats, Integers
+from ptfhard.subspace.geometry import Flat
+from ptfhard.subspace.linalg import principal, squared_norms, unit_rows
+from ptfhard.subspace.verify import EXACT, Finding, Judge
+
+_MOST_RANK, _MOST_CLUSTERS, _SPECTRAL_POINTS, _SEARCH_POINTS = 10, 7, 400, 800
+_THIN = 0.03  # the largest typical angle between a cluster's points and its subspace
+_FREEDOM = 4.0  # of the Student laws
+# Two clusters stay apart if their distinction passes a bar. It is higher for a cluster of few
+# points, which fits well by choice alone, and for one that is too small to list.
+_BAR, _BAR_POINTS, _BAR_UNLISTED = 0.9, 50, 1.3
+_STRAY = 30  # an outlier is this many times the typical distance away, and not within _THIN
+
+
+def regroup(judge: Judge, findings: list[Finding], rank: int | None) -> list[Finding]:
+    """The findings, with the doubtful ones replaced by clusters if the points allow that."""
+    if rank is None or not 1 < rank <= _MOST_RANK or rank + 1 >= judge.rows.shape[1]:
+        return findings
+    clear = [finding for finding in findings if _is_clear(finding)]
+    labels = np.full(len(judge.rows), -1)
+    for label, finding in enumerate(findings):
+        labels[finding.members] = -2 if finding in clear else label
+    pool = np.flatnonzero(labels > -2)
+    if len(pool) < max(judge.need, 3 * rank):
+        return findings
+    vectors = principal(judge.units[pool], 8 * rank)[1][:, : 8 * rank]
+    leading = Flat(vectors[:, : min(4 * rank, max(rank, vectors.shape[1] * 3 // 4))])
+    if np.quantile(leading.distances(judge.units[pool]), 0.8) > _THIN:
+        return findings
+    points = judge.rows[pool] @ vectors
+    points /= np.median(judge.lengths[pool])
+    share = min(1.0, _SEARCH_POINTS / len(pool))
+    best = _best_partition(
+        points[:_SEARCH_POINTS], labels[pool[:_SEARCH_POINTS]], rank, judge.need * share
+    )
+    best = _refined(points, np.pad(best, (0, len(pool) - len(best)), constant_values=-1), rank)
+    groups = [pool[best == label] for label in range(best.max() + 1)]
+    clusters = [
+        finding
+        for members in groups
+        if len(members) >= judge.need and (finding := _as_finding(judge, members, rank))
+    ]
+    doubtful = [finding for finding in findings if finding not in clear]
+    return clear + clusters if _covered(clusters) >= 0.95 * _covered(doubtful) else findings
+
+
+def _is_clear(finding: Finding) -> bool:
+    """Whether its points are exact, or fill every direction about evenly."""
+    rank, values = finding.flat.rank, finding.values
+    return values[rank] <= 1e-6 * values[0] or (
+        values[0] < 5 * values[rank - 1] and finding.spanned == rank
+    )
+
+
+def _covered(findings: list[Finding]) -> int:
+    return len(set().union(*(finding.members.tolist() for finding in findings)))
+
+
+@dataclass(frozen=True)
+class _Fit:
+    flat: Flat
+    values: Floats
+    own: Floats  # each point's distance to the fit of the others
+
+    @classmethod
+    def of(cls, points: Floats, rank: int) -> "_Fit":
+        """A fit that weighs down the badly measured points."""
+        weights = np.ones(len(points))
+        for _ in range(3):
+            weighted = points * weights[:, None]
+            values, vectors = principal(weighted, rank + 1)
+            flat = Flat(np.ascontiguousarray(vectors[:, :rank]))
+            distances = flat.distances(points) + EXACT * values[0] / len(points)
+            weights = 1 / np.hypot(1, distances / np.median(distances))
+        leverage = squared_norms(weighted @ (flat.basis / values[:rank]))
+        return cls(flat, values, distances / np.maximum(1 - leverage, 1e-3))
+
+    @property
+    def cost(self) -> float:
+        return float(np.log(self.own).sum())
+
+
+def _best_partition(points: Floats, given: Integers, rank: int, need: float) -> Integers:
+    most = min(int(len(points) / need) + 1, _MOST_CLUSTERS, len(points) // (3 * rank))
+    starts = [np.zeros(len(points), int), *_spectral_partitions(points, rank, most)]
+    if given.max() >= 0:
+        starts.append(np.unique(given, return_inverse=True)[1])
+    seen: set[bytes] = set()
+    fits: dict[bytes, _Fit] = {}
+
+    def fit(members: Floats) -> _Fit:
+        if (key := members.tobytes()) not in fits:
+            fits[key] = _Fit.of(points[members], rank)
+        return fits[key]
+
+    def distinction(first: Floats, second: Floats) -> float:
+        """How much closer two fits are than one, plus how clear each group is of the other's."""
+        sizes = np.array([first.sum(), second.sum()])
+        gain = fit(first | second).cost - fit(first).cost - fit(second).cost
+        clearances = [
+            np.quantile(fit(other).flat.distances(points[one]), 0.05) / np.median(fit(one).own)
+            for one, other in ((first, second), (second, first))
+        ]
+        entropy = -np.sum(sizes * np.log(sizes / sizes.sum()))
+        bar = _BAR + _BAR_POINTS / sizes.min() + _BAR_UNLISTED * (sizes.min() < need)
+        return float(gain / entropy + np.log(np.maximum(clearances, EXACT)).mean() - bar)
+
+    best, least = starts[0], np.inf
+    for labels in starts:
+        while (key := (labels := _refined(points, labels, rank)).tobytes()) not in seen:
+            seen.add(key)
+            groups = [labels == label for label in range(labels.max() + 1)]
+            pairs = itertools.combinations(range(len(groups)), 2)
+            margin, kept, merged = min(
+                ((distinction(groups[a], groups[b]), a, b) for a, b in pairs), default=(1.0, 0, 0)
+            )
+            if margin > 0:
+                if (cost := sum(fit(group).cost for group in groups)) < least:
+                    best, least = labels, cost
+                break
+            labels = np.where(labels == merged, kept, labels)
+    return best
+
+
+def _spectral_partitions(points: Floats, rank: int, most: int) -> Iterator[Integers]:
+    """Normalised cuts of the cosines between whitened points, for many numbers of directions.
+
+    Points that the eigenproblem leaves out are labelled -1.
+    """
+    from scipy.linalg import eigh, qr
+
+    some = points[:_SPECTRAL_POINTS]
+    whitened = np.linalg.svd(some, full_matrices=False)[0]
+    for width in range(3, min(whitened.shape[1], 3 * rank + 2, most * rank) + 1):
+        directions = unit_rows(whitened[:, :width]).astype(np.float32)
+        affinity = np.square(np.square(directions @ directions.T)) + 1e-6
+        scaling = 1 / np.sqrt(affinity.sum(axis=1))
+        top = [len(some) - most, len(some) - 1]
+        vectors = eigh(affinity * scaling * scaling[:, None], subset_by_index=top)[1][:, ::-1]
+        for count in range(2, min(most, width) + 1):
+            # Pivoted QR picks one point of each cluster (Damle, Minden and Ying).
+            embedded = vectors[:, :count]
+            pivots = qr(embedded.T, mode="r", pivoting=True)[1][:count]
+            left, _, right = np.linalg.svd(embedded[pivots].T)
+            labels = np.abs(embedded @ (left @ right)).argmax(axis=1)
+            yield np.pad(labels, (0, len(points) - len(some)), constant_values=-1)
+
+
+def _refined(points: Floats, labels: Integers, rank: int) -> Integers:
+    """Hard EM for a mixture of centred Student laws. Labels come back in order of first use."""
+    points = points[:, : 4 * rank]
+    width, weights = points.shape[1], np.ones(len(points))
+    for step in range(10):
+        groups = [labels == label for label in range(labels.max() + 1)]
+        groups = [group for group in groups if group.sum() > 2 * rank] or [weights > -1]
+        forms, scores = np.empty((2, len(groups), len(points)))
+        for place, group in enumerate(groups):
+            shares = weights[group] / weights[group].sum()
+            variances, axes = np.linalg.eigh((points[group].T * shares) @ points[group])
+            floor = max(np.median(variances[:-rank]), 0.05 * variances[:-rank].mean())
+            variances += floor + 1e-14 * variances[-1]
+            forms[place] = squared_norms(points @ (axes / np.sqrt(variances)))
+            forms[place, group] /= np.maximum(1 - shares * forms[place, group], 1e-3)
+            spread = (_FREEDOM + width) * np.log1p(forms[place] / _FREEDOM)
+            scores[place] = 2 * np.log(group.sum()) - np.log(variances).sum() - spread
+        before, labels = labels, scores.argmax(axis=0)
+        weights = 1 / (_FREEDOM + forms[labels, np.arange(len(points))])
+        if step and np.array_equal(before, labels):
+            break
+    sizes = np.bincount(labels)
+    if sizes[labels].min() <= 2 * rank < sizes.max():
+        labels = np.where(sizes[:, None] > 2 * rank, scores[: len(sizes)], -np.inf).argmax(axis=0)
+    _, firsts, inverse = np.unique(labels, return_index=True, return_inverse=True)
+    return np.argsort(np.argsort(firsts))[inverse]
+
+
+def _as_finding(judge: Judge, members: Integers, rank: int) -> Finding | None:
+    """The cluster without its strays, if it is thin in more directions than that of its mean."""
+    fit = _Fit.of(judge.rows[members], rank)
+    typical = np.median(fit.own)
+    if typical > _THIN * np.median(judge.lengths[members]) or fit.values[1] < 10 * fit.values[rank]:
+        return None
+    members = members[fit.own <= np.maximum(_STRAY * typical, _THIN * judge.lengths[members])]
+    tolerance = 1.5 * fit.flat.distances(judge.rows[members]).max()
+    return Finding(fit.flat, members, fit.values, float(tolerance), relative=False, claimed=True)
