@@ -165,6 +165,10 @@ class PolynomialThreshold(Hypothesis):
         A point that holds a NaN or an infinity must come out unknown.
         """
 
+    def _narrow(self, block: Block, enclosure: Enclosure) -> bool:
+        """Improve, in place, the enclosures that hold 0. False if it has no cheap way to."""
+        return False
+
     def _enclose_tightly(self, block: Block) -> Enclosure | None:
         """A slower enclosure whose error is relative to the terms at hand, if that is any gain."""
         return None
@@ -193,6 +197,8 @@ class PolynomialThreshold(Hypothesis):
     def block_signs(self, block: Block, first_row: int) -> Signs:
         enclosure = self._enclose(block)
         signs = decide(enclosure)
+        if signs.max() == UNSURE and self._narrow(block, enclosure):
+            signs = decide(enclosure)
         if signs.max() == UNSURE:
             rows = np.flatnonzero(signs == UNSURE)
             values, errors = enclosure[0][rows], enclosure[1][rows]

@@ -158,9 +158,9 @@ class BooleanFunction(Hypothesis):
         if self._batch:
             positions, forms, biases = self._batch
             values, errors = forms.enclose(block)
-            values += biases[:, None]  # one rounding, relative to the result: the errors cover it
+            values += biases  # one rounding, relative to the result: the errors cover it
             part_signs.fill(UNSURE)
-            part_signs[positions] = decide((values, errors))
+            part_signs[positions] = decide((values.T, errors.T))
             pending = np.flatnonzero(part_signs.max(axis=1) == UNSURE)
         for position in pending:
             part_signs[position] = self.parts[position].block_signs(block, first_row)

@@ -24,6 +24,21 @@ def slack(roundings: int) -> float:
     return 2 * (roundings + 4) * UNIT_ROUNDOFF
 
 
+compiled_slack = kernel(slack)
+
+
+@kernel
+def polynomial_errors(radii: Floats, size_by_degree: Floats, relative: float) -> Floats:
+    """`relative` times a polynomial in each radius, constant term first, plus any underflow."""
+    errors = np.zeros(len(radii))
+    for degree in range(len(size_by_degree) - 1, -1, -1):
+        # TINY at each degree: an underflow is multiplied by the variables that follow it.
+        addend = size_by_degree[degree] * relative + TINY
+        for row in range(len(radii)):
+            errors[row] = errors[row] * radii[row] + addend
+    return errors
+
+
 def decide(enclosure: Enclosure) -> Signs:
     """The sign that each enclosure proves, or UNSURE."""
     values, errors = enclosure

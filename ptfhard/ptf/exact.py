@@ -4,15 +4,14 @@ A number is a run of signed 26-bit limbs, least significant first, and a *place*
 2**(26 * (place + i)). Every float is three limbs. After `_carry`, the top limb has the sign.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 from numpy.typing import NDArray
 
 from ptfhard.arrays import Floats, Integers, Signs
 from ptfhard.jit import kernel
 from ptfhard.ptf.bounds import frozen
-from ptfhard.ptf.points import Block, SparseRows
+from ptfhard.ptf.monomials import PADDING, Table, runs
+from ptfhard.ptf.points import Block, SparseRows, fits_float64, starts_of
 
 Limbs = NDArray[np.int64]
 
@@ -20,35 +19,36 @@ _BITS = 26
 _MASK = (1 << _BITS) - 1
 _HALF = 1 << (_BITS - 1)
 _FLOAT_PLACES = 42  # a float's limbs lie within this many places of place 0
+_PLACE_OF_ONE = -2
 _SPARE = 3  # limbs above a sum, for its carries
 
 
-@dataclass(frozen=True)
 class Circuit:
-    """Σ_t coefficients[t] · Π_{k in term t} (gain · ⟨w_k, x⟩ + b_k), as which every kind is read.
+    """Σ_t coefficients[t] · Π_{k in row t of the table} (gain · ⟨w_k, x⟩ + b_k). Any kind is one.
 
     Row j of `by_column` lists the weights on coordinate j, by form, and its last row lists the
     biases. A form may appear twice in a row, and then has the sum of both weights.
     """
 
-    by_column: SparseRows
-    coefficients: Floats
-    term_starts: Integers
-    factors: Integers
-    gain: float = 1.0
+    def __init__(
+        self, by_column: SparseRows, table: Table, coefficients: Floats, gain: float = 1.0
+    ) -> None:
+        # Terms are filed under their last form, so that a point visits only those it can reach.
+        last = table.max(axis=1, initial=PADDING)
+        order = np.argsort(last)
+        self._arguments = (
+            *_arguments(by_column.starts, by_column.columns, by_column.entries),
+            starts_of(np.bincount(last - PADDING, minlength=by_column.width + 1)),
+            *_arguments(*runs(table[order]), coefficients[order]),
+            max(table.shape[1], 1),
+            gain,
+        )
 
     def signs(self, block: Block) -> Signs:
         """The exact sign at each of these finite points."""
         rows = _float_pieces(block)
         signs = np.empty(len(rows), np.int8)
-        _exact_signs(
-            *_arguments(rows.starts, rows.columns, rows.entries),
-            *_arguments(self.by_column.starts, self.by_column.columns, self.by_column.entries),
-            *_arguments(self.term_starts, self.factors, self.coefficients),
-            self.by_column.width,
-            self.gain,
-            signs,
-        )
+        _exact_signs(*_arguments(rows.starts, rows.columns, rows.entries), *self._arguments, signs)
         return signs
 
 
@@ -60,12 +60,9 @@ def _arguments(starts: Integers, indices: Integers, values: Floats) -> list[NDAr
 def _float_pieces(block: Block) -> SparseRows:
     """The same points, with an integer that is too long for a float written as two entries."""
     rows = block if isinstance(block, SparseRows) else SparseRows.from_dense(block)
-    entries = rows.entries
-    if (
-        entries.dtype.kind == "f"
-        or -(2**53) < entries.min(initial=0) <= entries.max(initial=0) < 2**53
-    ):
+    if fits_float64(rows):
         return rows
+    entries = rows.entries
     low = entries & entries.dtype.type(_MASK)
     pieces = np.column_stack([entries - low, low]).ravel()
     return SparseRows(2 * rows.starts, np.repeat(rows.columns, 2), pieces, rows.width)
@@ -123,94 +120,116 @@ def _place_range(values: Floats) -> tuple[int, int]:
 
 
 @kernel
+def _scale(limbs: Limbs, value: float, gain: float) -> tuple[int, int]:
+    """Write value · gain to the first 7 limbs, and return its place and its length."""
+    place, low, middle, high = _split(value)
+    if gain == 1:
+        limbs[0], limbs[1], limbs[2] = low, middle, high
+        return place, 3
+    for at in range(7):
+        limbs[at] = 0
+    gain_place, gain_low, gain_middle, gain_high = _split(gain)
+    for at, limb in enumerate((low, middle, high)):
+        _add_multiple(limbs, at, limb, gain_low, gain_middle, gain_high)
+    return place + gain_place, _carry(limbs, np.int64(0), np.int64(7))[1]
+
+
+@kernel
+def _multiply(
+    limbs: Limbs, start: int, stop: int, other_start: int, other_stop: int, target: int
+) -> tuple[int, int]:
+    """Write the product of two runs from `target` on. The other must have under 2**10 limbs."""
+    end = target + (stop - start) + (other_stop - other_start) + 1
+    for at in range(target, end):
+        limbs[at] = 0
+    for left in range(stop - start):
+        for right in range(other_stop - other_start):
+            limbs[target + left + right] += limbs[start + left] * limbs[other_start + right]
+    return _carry(limbs, target, end)
+
+
+@kernel
 def _exact_signs(
-    starts: Limbs,
-    columns: Limbs,
+    starts: Integers,
+    columns: Integers,
     entries: Floats,
-    column_starts: Limbs,
-    form_of: Limbs,
+    column_starts: Integers,
+    form_of: Integers,
     weights: Floats,
-    term_starts: Limbs,
-    factors: Limbs,
+    filed_starts: Integers,
+    term_starts: Integers,
+    factors: Integers,
     coefficients: Floats,
-    form_count: int,
+    degree: int,
     gain: float,
     signs: Signs,
 ) -> None:
-    degree = 1
-    for term in range(len(coefficients)):
-        degree = max(degree, term_starts[term + 1] - term_starts[term])
+    form_count = len(filed_starts) - 2
     # Every form gets the same window of places, wide enough for any sum that these numbers make.
     least_entry, most_entry = _place_range(entries)
     least_weight, most_weight = _place_range(weights)
-    gain_place, gain_low, gain_middle, gain_high = _split(gain)
-    base = least_entry + least_weight + min(gain_place, -2)
-    width = most_entry + most_weight + max(gain_place, -2) + 10 + _SPARE - base
+    gain_place = _split(gain)[0]
+    base = least_entry + least_weight + min(gain_place, _PLACE_OF_ONE)
+    width = most_entry + most_weight + max(gain_place, _PLACE_OF_ONE) + 10 + _SPARE - base
     half = degree * width + 8 + _SPARE
     total_base = degree * base - _FLOAT_PLACES
     # One pool holds a scaled entry, two halves that products alternate between, and the forms.
     first_form = 8 + 2 * half
     pool = np.zeros(first_form + form_count * width, np.int64)
-    spans = np.zeros(2 * form_count, np.int64)
     total = np.zeros(half + 2 * _FLOAT_PLACES, np.int64)
+    form_starts, form_stops = np.zeros(form_count, np.int64), np.zeros(form_count, np.int64)
+    reached = np.zeros(form_count + 1, np.int64)
 
     for row in range(len(signs)):
-        for at in range(first_form, len(pool)):
-            pool[at] = 0
+        reached[0], reached_count = PADDING, 1  # where the constant terms are filed
         for entry in range(starts[row], starts[row + 1] + 1):
             is_bias = entry == starts[row + 1]
             column = len(column_starts) - 2 if is_bias else columns[entry]
-            if column_starts[column] == column_starts[column + 1]:
-                continue
-            place, low, middle, high = _split(1.0 if is_bias else entries[entry])
-            if is_bias or gain == 1:
-                pool[0], pool[1], pool[2] = low, middle, high
-                length = 3
-            else:
-                for at in range(7):
-                    pool[at] = 0
-                for at, limb in enumerate((low, middle, high)):
-                    _add_multiple(pool, at, limb, gain_low, gain_middle, gain_high)
-                length = _carry(pool, np.int64(0), np.int64(7))[1]
-                place += gain_place
+            place, length = _scale(
+                pool, 1.0 if is_bias else entries[entry], 1.0 if is_bias else gain
+            )
             for link in range(column_starts[column], column_starts[column + 1]):
+                if weights[link] == 0 or not (is_bias or entries[entry]):
+                    continue
+                form = form_of[link]
+                if form_stops[form] == 0:
+                    reached[reached_count], form_stops[form] = form, 1
+                    reached_count += 1
                 weight_place, low, middle, high = _split(weights[link])
-                target = first_form + form_of[link] * width + place + weight_place - base
+                target = first_form + form * width + place + weight_place - base
                 for at in range(length):
-                    if pool[at] and weights[link]:
-                        _add_multiple(pool, target + at, pool[at], low, middle, high)
-        for form in range(form_count):
+                    _add_multiple(pool, target + at, pool[at], low, middle, high)
+        for form in reached[1:reached_count]:
             window = first_form + form * width
-            spans[2 * form], spans[2 * form + 1] = _carry(pool, window, window + width)
+            form_starts[form], form_stops[form] = _carry(pool, window, window + width)
 
         lowest, highest = len(total), 0
-        for term in range(len(coefficients)):
-            vanishes = False
-            for link in range(term_starts[term], term_starts[term + 1]):
-                vanishes |= spans[2 * factors[link]] == spans[2 * factors[link] + 1]
-            if vanishes or coefficients[term] == 0:
-                continue
-            place, pool[8], pool[9], pool[10] = _split(coefficients[term])
-            start, stop = np.int64(8), np.int64(11)
-            for link in range(term_starts[term], term_starts[term + 1]):
-                form = factors[link]
-                form_start, form_stop = spans[2 * form], spans[2 * form + 1]
-                target = 8 + half if start < 8 + half else 8
-                end = target + (stop - start) + (form_stop - form_start) + 1
-                for at in range(target, end):
-                    pool[at] = 0
-                # A form has under 2**9 limbs, so these sums of 51-bit products cannot overflow.
-                for left in range(stop - start):
-                    for right in range(form_stop - form_start):
-                        pool[target + left + right] += pool[start + left] * pool[form_start + right]
-                start, stop = _carry(pool, target, end)
-                place += (start - target) + base + form_start - (first_form + form * width)
-            target = place - total_base
-            for at in range(stop - start):
-                total[target + at] += pool[start + at]
-            lowest, highest = min(lowest, target), max(highest, target + stop - start + _SPARE)
+        for last in reached[:reached_count]:
+            for term in range(filed_starts[last + 1], filed_starts[last + 2]):
+                vanishes = coefficients[term] == 0
+                for link in range(term_starts[term], term_starts[term + 1]):
+                    vanishes |= form_starts[factors[link]] == form_stops[factors[link]]
+                if vanishes:
+                    continue
+                place, pool[8], pool[9], pool[10] = _split(coefficients[term])
+                start, stop = np.int64(8), np.int64(11)
+                for link in range(term_starts[term], term_starts[term + 1]):
+                    form = factors[link]
+                    target = 8 + half if start < 8 + half else 8
+                    start, stop = _multiply(
+                        pool, start, stop, form_starts[form], form_stops[form], target
+                    )
+                    place += start - target + base + form_starts[form] - (first_form + form * width)
+                target = place - total_base
+                for at in range(stop - start):
+                    total[target + at] += pool[start + at]
+                lowest, highest = min(lowest, target), max(highest, target + stop - start + _SPARE)
 
         start, stop = _carry(total, lowest, highest)
         signs[row] = 0 if start >= stop else 1 if total[stop - 1] > 0 else -1
         for at in range(start, stop):
             total[at] = 0
+        for form in reached[1:reached_count]:
+            for at in range(form_starts[form], form_stops[form]):
+                pool[at] = 0
+            form_starts[form] = form_stops[form] = 0

@@ -15,8 +15,9 @@ from ptfhard.ptf.bounds import decide, grain
 from ptfhard.ptf.coefficients import Coefficients, Number
 from ptfhard.ptf.dots import enclose_dots
 from ptfhard.ptf.exact import Circuit
+from ptfhard.ptf.extraction import refine_dots
 from ptfhard.ptf.frames import Enclosure, Frame, Screen
-from ptfhard.ptf.points import Block, SparseRows, starts_of
+from ptfhard.ptf.points import Block, SparseRows, entries_per_row, fits_float64, starts_of
 
 
 class Halfspace(PolynomialThreshold):
@@ -90,8 +91,19 @@ class Halfspace(PolynomialThreshold):
             (at,) if at < self.dimension else (): Fraction(exact[at]) for at in present.tolist()
         }
 
+    def block_rows(self, block: Block) -> int:
+        # Floats stream past once. Other types are converted, and the copy should stay in cache.
+        entries = 1 << 23 if block.dtype in (np.float64, np.float32) else 1 << 19
+        return max(4, min(1 << 15, entries // entries_per_row(block)))
+
     def _enclose(self, block: Block) -> Enclosure:
         return enclose_dots(block, self._pieces[0, :-1], self._pieces[0, -1])
+
+    def _narrow(self, block: Block, enclosure: Enclosure) -> bool:
+        if len(self._pieces) > 1 or not fits_float64(block):
+            return False
+        refine_dots(block, self._pieces[0, :-1], self._pieces[0, -1], enclosure)
+        return True
 
     def _values(self, block: Block) -> Floats:
         return enclose_dots(block, self.weights, self.bias)[0]
@@ -105,7 +117,7 @@ class Halfspace(PolynomialThreshold):
         present = self._pieces.T != 0
         weights = self._pieces.T[present]
         by_column = SparseRows(starts_of(present.sum(1)), np.zeros(len(weights), int), weights, 1)
-        return Circuit(by_column, np.ones(1), np.arange(2), np.zeros(1, int))
+        return Circuit(by_column, np.zeros((1, 1), int), np.ones(1))
 
     def _exact_signs(self, block: Block) -> Signs:
         return self._circuit.signs(block)

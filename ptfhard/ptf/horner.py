@@ -8,15 +8,15 @@ into a *tile*, which has a row of LANES numbers for each variable. Row 0 holds o
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ptfhard.arrays import Floats, Integers
 from ptfhard.jit import kernel
-from ptfhard.ptf.bounds import TINY, frozen, slack
+from ptfhard.ptf.bounds import frozen, polynomial_errors, slack
 from ptfhard.ptf.frames import Enclosure
-from ptfhard.ptf.lanes import LANES, aligned_offset, load, multiply, multiply_add, spread, store
+from ptfhard.ptf.lanes import aligned_zeros, if_less, load, multiply_add, spread, store
 from ptfhard.ptf.monomials import PADDING, Table, runs
-from ptfhard.ptf.points import Block, SparseRows, as_float64, flat_view
+from ptfhard.ptf.points import Block, SparseRows, as_float64
+from ptfhard.ptf.tiles import LANES, Source, fill, padded_length, source_of
 
 
 class _Program(NamedTuple):
@@ -63,9 +63,9 @@ class Horner:
             merged,
         )
         # A term is rounded when merged, in each of three sums, and twice for each variable.
-        self._slack = slack(
-            len(rows) - len(distinct) + 2 * count + len(outer) + 2 * self._degree + 4
-        )
+        merges = int((np.append(distinct[1:], len(rows)) - distinct).max())
+        sums = min(2 * count + 2, len(distinct) + 2) + len(outer)
+        self._slack = slack(merges + sums + 2 * rows.shape[1])
         degrees = (rows != PADDING).sum(axis=1)
         self._size_by_degree = np.bincount(degrees, np.abs(coefficients), self._degree + 1)
 
@@ -75,27 +75,28 @@ class Horner:
         A dense block's variables are the columns listed; a sparse block has no others.
         """
         values, radii = self._run(self._program, block, variables)
-        return values, _errors(radii, self._size_by_degree, self._slack)
+        return values, polynomial_errors(radii, self._size_by_degree, self._slack)
 
     def errors(self, block: Block, variables: Integers) -> Floats:
         """Errors for the values of `enclose` that follow from Σ|term|, at the same cost again."""
         program = self._program._replace(coefficients=self._sizes)
         sizes, radii = self._run(program, abs(as_float64(block)), variables)
-        return sizes * self._slack + _errors(radii, np.zeros(self._degree + 1), 0.0)
+        return sizes * self._slack + polynomial_errors(radii, np.zeros(self._degree + 1), 0.0)
 
     def _run(self, program: _Program, block: Block, variables: Integers) -> tuple[Floats, Floats]:
-        room = -(-len(block) // LANES) * LANES
+        room = padded_length(len(block))
         values, radii = np.empty(room), np.zeros(room)
-        memory = np.zeros((self._count + 1) * LANES + 8)
-        tile = memory[aligned_offset(memory) :]
+        tile = aligned_zeros((self._count + 2) * LANES)
         tile[:LANES] = 1
         if isinstance(block, SparseRows):
             entries = frozen(block.entries.astype(np.float64, copy=False))
             _on_sparse(program, tile, block.starts, block.columns, entries, values, radii)
         else:
-            flat, row_step, column_step = flat_view(block)
-            offsets = variables * column_step
-            _on_dense(program, tile, flat, len(block), row_step, offsets, values, radii)
+            tile_rows = np.full(
+                block.shape[1], self._count + 1
+            )  # a spare row takes the unread ones
+            tile_rows[variables] = np.arange(1, self._count + 1)
+            _on_dense(program, tile, source_of(block, tile_rows), values, radii)
         return values[: len(block)], radii[: len(block)]
 
 
@@ -106,61 +107,39 @@ def _sorted_order(rows: Table, count: int) -> Integers:
 
 
 @kernel
-def _errors(radii: Floats, size_by_degree: Floats, relative: float) -> Floats:
-    errors = np.zeros(len(radii))
-    for degree in range(len(size_by_degree) - 1, -1, -1):
-        # TINY at each degree: an underflow is multiplied by the variables that follow it.
-        addend = size_by_degree[degree] * relative + TINY
-        for row in range(len(radii)):
-            errors[row] = errors[row] * radii[row] + addend
-    return errors
-
-
-@kernel
 def _evaluate(program: _Program, tile: Floats, values: Floats, first: int) -> None:
     prefix_starts, prefixes, middle_starts, middles, last_starts, lasts, coefficients = program
     one = np.uint64(1)  # unsigned indices spare numba its test for negative ones
-    total = spread(0.0)
+    result = spread(0.0, LANES)
     term = middle = prefix = np.uint64(0)
     for outer in range(one, np.uint64(len(middle_starts))):
-        group = spread(0.0)
+        group = spread(0.0, LANES)
         while middle < np.uint64(middle_starts[outer]):
-            inner = multiply(spread(coefficients[term]), load(tile, lasts[term]))
+            inner = spread(coefficients[term], LANES) * load(tile, lasts[term], LANES)
             term += one
             while term < np.uint64(last_starts[middle + one]):
-                inner = multiply_add(spread(coefficients[term]), load(tile, lasts[term]), inner)
+                factor = spread(coefficients[term], LANES)
+                inner = multiply_add(factor, load(tile, lasts[term], LANES), inner)
                 term += one
-            group = multiply_add(inner, load(tile, middles[middle]), group)
+            group = multiply_add(inner, load(tile, middles[middle], LANES), group)
             middle += one
         while prefix < np.uint64(prefix_starts[outer]):
-            group = multiply(group, load(tile, prefixes[prefix]))
+            group = group * load(tile, prefixes[prefix], LANES)
             prefix += one
-        total = multiply_add(group, spread(1.0), total)
-    store(values, first, total)
+        result = result + group
+    store(values, first, result)
 
 
 @kernel
 def _on_dense(
-    program: _Program,
-    tile: Floats,
-    flat: NDArray,
-    count: int,
-    row_step: int,
-    offsets: Integers,
-    values: Floats,
-    radii: Floats,
+    program: _Program, tile: Floats, source: Source, values: Floats, radii: Floats
 ) -> None:
-    for first in range(0, count, LANES):
-        for lane in range(min(LANES, count - first)):
-            start = (first + lane) * row_step
-            for variable in range(len(offsets)):
-                value = flat[np.uint64(start + offsets[variable])]
-                tile[np.uint64((variable + 1) * LANES + lane)] = value
-        for variable in range(len(offsets)):
-            for lane in range(LANES):
-                size = abs(tile[np.uint64((variable + 1) * LANES + lane)])
-                radius = radii[np.uint64(first + lane)]
-                radii[np.uint64(first + lane)] = size if size > radius else radius
+    for first in range(0, source.rows, LANES):
+        radius = spread(fill(source, first, tile), LANES)  # a NaN stays
+        for at in range(LANES, len(tile) - LANES, LANES):
+            size = abs(load(tile, at, LANES))
+            radius = if_less(radius, size, size, radius)
+        store(radii, first, radius)
         _evaluate(program, tile, values, first)
 
 

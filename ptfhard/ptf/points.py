@@ -152,6 +152,13 @@ def require_finite(block: Block, first_row: int) -> None:
         raise InputError(f"{_place(block, at, first_row)} is {_stored(block).flat[at]}, not finite")
 
 
+def fits_float64(block: Block) -> bool:
+    """Whether the points hold no integer beyond 2**53."""
+    if block.dtype.kind == "f" or block.dtype.itemsize < 8:
+        return True
+    return bool(_stored(block).min(initial=0) > -(2**53) and _stored(block).max(initial=0) < 2**53)
+
+
 def as_float64(block: Block) -> Block:
     """The points in float64. Only integers beyond 2**53 are rounded, which every bound allows."""
     if isinstance(block, SparseRows):

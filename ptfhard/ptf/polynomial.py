@@ -16,7 +16,6 @@ from ptfhard.ptf.exact import Circuit
 from ptfhard.ptf.frames import Enclosure, Frame, Screen
 from ptfhard.ptf.halfspace import Halfspace
 from ptfhard.ptf.horner import Horner
-from ptfhard.ptf.lanes import LANES
 from ptfhard.ptf.monomials import (
     MAX_DEGREE,
     PADDING,
@@ -25,13 +24,14 @@ from ptfhard.ptf.monomials import (
     padded,
     require_degree,
     require_table,
-    runs,
     split_terms,
 )
 from ptfhard.ptf.points import Block, SparseRows, entries_per_row, is_finite, is_sparse
+from ptfhard.ptf.postings import Postings
 from ptfhard.ptf.products import SumOfProducts
 from ptfhard.ptf.propagation import Products
 from ptfhard.ptf.quadratic import Quadratic
+from ptfhard.ptf.tiles import LANES
 
 # Indices below this are renumbered through a table, and larger ones by searching.
 _MAX_LOOKUP = 1 << 24
@@ -39,6 +39,8 @@ _MAX_LOOKUP = 1 << 24
 _MAX_FRAME_WEIGHTS = 1 << 25
 # A frame gives this many coordinates more cheaply than it would give one quadratic form.
 _FEW_VARIABLES = 16
+# Visiting one term for one point costs about as much as this many terms do on a tile.
+_VISIT_COST = 16
 
 
 class Polynomial(PolynomialThreshold):
@@ -248,34 +250,48 @@ class Polynomial(PolynomialThreshold):
         return SparseRows(starts, frozen(columns[kept]), block.entries[kept], len(self._variables))
 
     def block_rows(self, block: Block) -> int:
-        by_memory = min(1 << 14, (1 << 18) // entries_per_row(block))
-        return LANES * max(1, min(by_memory, (1 << 27) // (len(self.monomials) + 1)) // LANES)
+        width = entries_per_row(block)
+        work = len(self.monomials) * min(1, _VISIT_COST * width / max(len(self._variables), 1))
+        return LANES * max(1, int(min(1 << 14, (1 << 20) / width, (1 << 27) / (work + 1))) // LANES)
 
-    def _plan(self, coefficients: Floats) -> Horner:
-        present = coefficients != 0
-        return Horner(self._table[present], coefficients[present], len(self._variables))
+    def _nonzero_terms(self) -> tuple[Table, Floats, int]:
+        present = self._pieces[0] != 0
+        return self._table[present], self._pieces[0, present], len(self._variables)
 
     @cached_property
     def _horner(self) -> Horner:
-        return self._plan(self._pieces[0])
+        return Horner(*self._nonzero_terms())
 
     @cached_property
-    def _unscaled(self) -> Horner:
-        return self._plan(self.coefficients) if self._numbers.inexact else self._horner
+    def _postings(self) -> Postings:
+        return Postings(*self._nonzero_terms())
+
+    def _visits_few_terms(self, rows: SparseRows) -> bool:
+        return _VISIT_COST * len(rows.entries) < len(rows) * len(self._variables)
 
     def _enclose(self, block: Block) -> Enclosure:
-        values, errors = self._horner.enclose(self._restricted(block), self._variables)
-        if not is_finite(block):  # the culprit may lie in a column that no term reads
+        restricted = self._restricted(block)
+        if isinstance(restricted, SparseRows) and self._visits_few_terms(restricted):
+            values, errors = self._postings.enclose(restricted)
+        else:
+            values, errors = self._horner.enclose(restricted, self._variables)
+        if restricted is not block and not is_finite(block):  # perhaps in a column left out
             errors[:] = np.nan
         return values, errors
 
-    def _enclose_tightly(self, block: Block) -> Enclosure:
+    def _enclose_tightly(self, block: Block) -> Enclosure | None:
         block = self._restricted(block)
+        if isinstance(block, SparseRows) and self._visits_few_terms(block):
+            return self._postings.enclose(block)
         values, _ = self._horner.enclose(block, self._variables)
         return values, self._horner.errors(block, self._variables)
 
+    @cached_property
+    def _rounded(self) -> "Polynomial":
+        return Polynomial.from_arrays(self.monomials, self.coefficients)
+
     def _values(self, block: Block) -> Floats:
-        return self._unscaled.enclose(self._restricted(block), self._variables)[0]
+        return (self._rounded if self._numbers.inexact else self)._enclose(block)[0]
 
     @cached_property
     def _grain(self) -> int:
@@ -287,7 +303,7 @@ class Polynomial(PolynomialThreshold):
         starts = np.minimum(np.arange(count + 2), count)
         identity = SparseRows(starts, np.arange(count), np.ones(count), count)
         pieces, terms = np.nonzero(self._pieces)
-        return Circuit(identity, self._pieces[pieces, terms], *runs(self._table[terms]))
+        return Circuit(identity, self._table[terms], self._pieces[pieces, terms])
 
     def _exact_signs(self, block: Block) -> Signs:
         sparse = isinstance(block, SparseRows)

@@ -21,14 +21,16 @@ from ptfhard.ptf.frames import Enclosure, Frame, Screen
 from ptfhard.ptf.monomials import (
     PADDING,
     Table,
+    as_tuples,
     monomial_count,
     monomial_table,
     require_degree,
     require_table,
     split_terms,
 )
-from ptfhard.ptf.points import Block, entries_per_row
+from ptfhard.ptf.points import Block
 from ptfhard.ptf.propagation import Products
+from ptfhard.ptf.tiles import LANES
 
 
 class _ThroughForms(PolynomialThreshold):
@@ -52,8 +54,8 @@ class _ThroughForms(PolynomialThreshold):
         return self._products.screen(self._forms.on_frame(frame))
 
     def block_rows(self, block: Block) -> int:
-        by_terms = (1 << 26) // (len(self._products.factors) + 1) + 1
-        return min(self._forms.block_rows(entries_per_row(block)), by_terms)
+        by_terms = (1 << 26) // (self._products.table.size + 1) + LANES
+        return min(self._forms.block_rows(block), by_terms // LANES * LANES)
 
     def _mapped_forms(self, linear_map: Any) -> Any:
         return self._forms.weights @ checked_map(self, linear_map).T
@@ -61,9 +63,7 @@ class _ThroughForms(PolynomialThreshold):
     def terms(self, *, limit: int = MAX_TERMS) -> Terms:
         products = self._products
         rows = [self._forms.row(form) for form in range(self._forms.count)]
-        factor_lists = np.split(products.factors, products.starts[1:-1])[
-            : len(products.coefficients)
-        ]
+        factor_lists = as_tuples(products.table)
         # The work grows with each product's own expansion, even where they share monomials.
         require_terms(sum(_expansion_size(rows, factors) for factors in factor_lists), limit)
         gain = Fraction(products.gain)
@@ -82,11 +82,7 @@ class _ThroughForms(PolynomialThreshold):
         return {monomial: value for monomial, value in total.items() if value}
 
     def _enclose(self, block: Block) -> Enclosure:
-        values, errors = self._forms.enclose(block)
-        # Bounds on all forms are unknown at a bad point, even if no term reads a form.
-        unknown = errors[0] * 0
-        values, errors = self._products.enclose((values, errors))
-        return values, errors + unknown
+        return self._products.enclose_through(self._forms, block)
 
     def _enclose_tightly(self, block: Block) -> Enclosure:
         return self._products.enclose(self._forms.enclose(block, tightly=True))
@@ -101,9 +97,7 @@ class _ThroughForms(PolynomialThreshold):
     def _circuit(self) -> Circuit:
         products = self._products
         by_column = self._forms.by_column(products.biases)
-        return Circuit(
-            by_column, products.coefficients, products.starts, products.factors, products.gain
-        )
+        return Circuit(by_column, products.table, products.coefficients, products.gain)
 
     def _exact_signs(self, block: Block) -> Signs:
         return self._circuit.signs(block)

@@ -1,14 +1,20 @@
 """Carrying error bounds from linear forms through a sum of their products."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from ptfhard.arrays import Floats, Integers, Signs
+from ptfhard.arrays import Floats, Integers
 from ptfhard.jit import kernel
 from ptfhard.ptf.bounds import TINY, decide, frozen, slack
+from ptfhard.ptf.forms import Forms, Packed, enclose_tile
 from ptfhard.ptf.frames import Enclosure, Evaluator, Screen
+from ptfhard.ptf.lanes import aligned_zeros, if_less, load, spread, store
 from ptfhard.ptf.monomials import Table, runs
+from ptfhard.ptf.points import Block
+from ptfhard.ptf.tiles import LANES, Source, fill, padded_length, source_of
 
-_TILE = 256
+_HALF = LANES // 2  # whole tile rows would not leave enough registers
 
 
 class Products:
@@ -17,72 +23,105 @@ class Products:
     def __init__(
         self, table: Table, coefficients: Floats, biases: Floats, gain: float = 1.0
     ) -> None:
-        self.starts, self.factors = runs(table)
-        self.coefficients, self.biases, self.gain = frozen(coefficients), frozen(biases), gain
-        self._slack = slack(4 * table.shape[1] + 2 * len(table))
+        self.table, self.coefficients, self.biases, self.gain = table, coefficients, biases, gain
+        starts, factors = runs(table)
+        relative = slack(4 * table.shape[1] + 2 * len(table))
+        self._program = _Program(
+            gain, frozen(biases), starts, factors * LANES, frozen(coefficients), relative
+        )
 
     def enclose(self, forms: Enclosure) -> Enclosure:
-        """Enclose the sum, given the f_k in C order and shape (forms, points). Overwrites them."""
-        values, errors = np.zeros((2, forms[0].shape[1]))
-        _shift(*forms, self.gain, self.biases)
-        _multiply_out(
-            *forms, self.starts, self.factors, self.coefficients, self._slack, values, errors
+        """Enclose the sum, given the f_k in shape (points, forms)."""
+        count, tile_rows = len(forms[0]), np.arange(len(self.biases))
+        values, errors = np.empty((2, padded_length(count)))
+        _on_enclosures(
+            self._program, *(source_of(part, tile_rows) for part in forms), values, errors
         )
-        return values, errors
+        return values[:count], errors[:count]
+
+    def enclose_through(self, forms: Forms, block: Block) -> Enclosure:
+        """Enclose the sum at some points. One that is not finite comes out unknown."""
+        if not forms.suit_tiles(block):
+            form_values, form_errors = forms.enclose(block)
+            values, errors = self.enclose((form_values, form_errors))
+            return values, errors + 0 * form_errors[:, 0]  # even if no term reads a form
+        values, errors = np.empty((2, padded_length(len(block))))
+        source = source_of(block, np.arange(forms.dimension))
+        _on_points(self._program, forms.packed, source, values, errors)
+        return values[: len(block)], errors[: len(block)]
 
     def screen(self, evaluate: Evaluator | None) -> Screen | None:
         """Signs on a frame's chunks, given its evaluator of the f_k."""
-        if evaluate is None:
-            return None
+        return None if evaluate is None else lambda chunk: decide(self.enclose(evaluate(chunk)))
 
-        def signs(chunk: object) -> Signs:
-            values, errors = evaluate(chunk)
-            return decide(self.enclose((values.T.copy(), errors.T.copy())))
 
-        return signs
+class _Program(NamedTuple):
+    gain: float
+    biases: Floats
+    starts: Integers
+    factors: Integers  # as offsets in a tile
+    coefficients: Floats
+    relative: float
 
 
 @kernel
-def _shift(values: Floats, errors: Floats, gain: float, biases: Floats) -> None:
-    """Apply the gain and biases, and turn each error into a bound on the form's absolute value."""
-    for form in range(len(biases)):
-        bias = biases[form]
-        for point in range(values.shape[1]):
-            value, error = values[form, point], errors[form, point]
-            doubt = abs(gain) * error + abs(gain * value) * 2.0**-52 + TINY
-            values[form, point] = gain * value + bias
-            exact = (value == 0) & (error == 0)
-            errors[form, point] = abs(gain * value + bias) + (0.0 if exact else doubt)
+def _on_enclosures(
+    program: _Program, forms: Source, form_errors: Source, values: Floats, errors: Floats
+) -> None:
+    size = len(program.biases) * LANES
+    form_tile, error_tile = aligned_zeros(size), aligned_zeros(size)
+    for first in range(0, forms.rows, LANES):
+        fill(forms, first, form_tile)
+        fill(form_errors, first, error_tile)
+        _multiply_out(program, form_tile, error_tile, 0.0, first, values, errors)
+
+
+@kernel
+def _on_points(
+    program: _Program, forms: Packed, points: Source, values: Floats, errors: Floats
+) -> None:
+    tile, size = aligned_zeros(len(points.targets) * LANES), len(forms.scales) * LANES
+    form_tile, error_tile = aligned_zeros(size), aligned_zeros(size)
+    for first in range(0, points.rows, LANES):
+        unknown = fill(points, first, tile)
+        enclose_tile(forms, tile, form_tile, error_tile, 0, LANES)
+        _multiply_out(program, form_tile, error_tile, unknown, first, values, errors)
 
 
 @kernel
 def _multiply_out(
+    program: _Program,
     forms: Floats,
     ceilings: Floats,
-    starts: Integers,
-    factors: Integers,
-    coefficients: Floats,
-    relative: float,
+    least_error: float,
+    first: int,
     values: Floats,
     errors: Floats,
 ) -> None:
-    # A product is within Π ceiling - Π|value| of the truth, apart from its own rounding.
-    products, bounds = np.empty(_TILE), np.empty(_TILE)
-    for first in range(0, len(values), _TILE):
-        count = min(_TILE, len(values) - first)
+    """`ceilings` comes holding the forms' errors. Both tiles are overwritten."""
+    zero, tiny = spread(0.0, _HALF), spread(TINY, _HALF)
+    gain = spread(program.gain, _HALF)
+    for at in range(0, len(program.biases) * LANES, _HALF):
+        value, error = load(forms, at, _HALF), load(ceilings, at, _HALF)
+        scaled = gain * value
+        shifted = scaled + spread(program.biases[np.uint64(at) // np.uint64(LANES)], _HALF)
+        # An exact 0 stays exact, here and below, so that a vanishing product is known to vanish.
+        doubt = abs(gain) * error + abs(scaled) * spread(2.0**-52, _HALF)
+        store(forms, at, shifted)
+        store(ceilings, at, abs(shifted) + (doubt + if_less(zero, abs(value) + error, tiny, zero)))
+    # A product is within Π ceiling - Π|form| of the truth, apart from its own rounding.
+    starts, factors, coefficients = program.starts, program.factors, program.coefficients
+    for lane in range(0, LANES, _HALF):
+        value, error = zero, spread(least_error, _HALF)
         for term in range(len(coefficients)):
-            coefficient = coefficients[term]
-            for lane in range(count):
-                products[lane], bounds[lane] = coefficient, abs(coefficient)
-            for link in range(starts[term], starts[term + 1]):
-                form = np.uint64(factors[link])
-                for lane in range(count):
-                    bound, ceiling = bounds[lane], ceilings[form, np.uint64(first + lane)]
-                    products[lane] *= forms[form, np.uint64(first + lane)]
-                    bounds[lane] = bound * ceiling + (
-                        0.0 if (bound == 0) | (ceiling == 0) else TINY
-                    )
-            for lane in range(count):
-                point = np.uint64(first + lane)
-                values[point] += products[lane]
-                errors[point] += (bounds[lane] - abs(products[lane])) + relative * bounds[lane]
+            product = spread(coefficients[term], _HALF)
+            bound = abs(product)
+            for link in range(np.uint64(starts[term]), np.uint64(starts[term + 1])):
+                ceiling = load(ceilings, factors[link] + lane, _HALF)
+                product = product * load(forms, factors[link] + lane, _HALF)
+                floor = if_less(zero, bound, if_less(zero, ceiling, tiny, zero), zero)
+                bound = bound * ceiling + floor
+            value = value + product
+            error = error + ((bound - abs(product)) + spread(program.relative, _HALF) * bound)
+        store(values, first + lane, value)
+        store(errors, first + lane, error)

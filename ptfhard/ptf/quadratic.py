@@ -12,17 +12,30 @@ from ptfhard.jit import kernel, reordering_kernel
 from ptfhard.limits import require_memory
 from ptfhard.ptf.algebra import checked_map, collect_terms, require_terms
 from ptfhard.ptf.base import MAX_TERMS, PolynomialThreshold, Terms
-from ptfhard.ptf.bounds import TINY, decide, frozen, grain, largest, slack
+from ptfhard.ptf.bounds import (
+    TINY,
+    compiled_slack,
+    decide,
+    frozen,
+    grain,
+    largest,
+    polynomial_errors,
+    slack,
+)
 from ptfhard.ptf.coefficients import exact_float, exact_floats
 from ptfhard.ptf.exact import Circuit
 from ptfhard.ptf.frames import Enclosure, Frame, Screen
-from ptfhard.ptf.monomials import PADDING, runs
+from ptfhard.ptf.horner import Horner
+from ptfhard.ptf.monomials import PADDING
 from ptfhard.ptf.points import Block, SparseRows, entries_per_row, is_sparse
 
 # Folding the matrix into panels halves the products, and pays from about this many points.
 _FOLD_FROM_ROWS = 256
 _PANELS = 8
 _LEAST_PANEL = 48
+# Horner's rule beats BLAS while a tile stays in the first cache, given points to repay its plan.
+_MAX_HORNER_DIMENSION = 200
+_HORNER_FROM_ROWS = 4096
 
 
 class Quadratic(PolynomialThreshold):
@@ -107,7 +120,9 @@ class Quadratic(PolynomialThreshold):
         width = entries_per_row(block)
         if isinstance(block, SparseRows):
             return min(1 << 15, (1 << 24) // width**2 + 1)
-        return max((1 << 16) // width, 512 if width < 4096 else _FOLD_FROM_ROWS)
+        if width <= _MAX_HORNER_DIMENSION:
+            return 4 * _HORNER_FROM_ROWS
+        return 512 if width < 4096 else _FOLD_FROM_ROWS
 
     def _enclose(self, block: Block) -> Enclosure:
         values, errors = np.empty((2, len(block)))
@@ -124,6 +139,8 @@ class Quadratic(PolynomialThreshold):
                 errors,
             )
             return values, errors
+        if self.dimension <= _MAX_HORNER_DIMENSION and len(block) >= _HORNER_FROM_ROWS:
+            return self._horner.enclose(block, np.arange(self.dimension))
         points = np.ascontiguousarray(block, np.float64)
         if len(points) < _FOLD_FROM_ROWS:
             images = points @ self.matrix
@@ -132,8 +149,8 @@ class Quadratic(PolynomialThreshold):
             for panel in self._panels:
                 stop, width = panel.shape
                 np.matmul(points[:, :stop], panel, out=images[:, stop - width : stop])
-        _finish(frozen(points), images, self.weights, self.bias, self._scales, values, errors)
-        return values, errors
+        _finish(frozen(points), images, self.weights, self.bias, values, norms := errors)
+        return values, polynomial_errors(norms, self._largest_by_degree, self._slack)
 
     def _enclose_tightly(self, block: Block) -> Enclosure | None:
         if isinstance(block, SparseRows):
@@ -148,13 +165,15 @@ class Quadratic(PolynomialThreshold):
 
     @property
     def _slack(self) -> float:
-        return slack(2 * self.dimension + 4)
+        return slack(2 * self.dimension + 16)
 
     @cached_property
-    def _scales(self) -> Floats:
-        """The error is at most this polynomial in Σ|x|, constant term first."""
-        sizes = np.array([abs(self.bias), largest(self.weights), largest(self.matrix)])
-        return sizes * self._slack + TINY
+    def _largest_by_degree(self) -> Floats:
+        return np.array([abs(self.bias), largest(self.weights), largest(self.matrix)])
+
+    @cached_property
+    def _horner(self) -> Horner:
+        return Horner(*self._table(), self.dimension)
 
     @cached_property
     def _panels(self) -> list[Floats]:
@@ -184,7 +203,7 @@ class Quadratic(PolynomialThreshold):
             2 * count,
         )
         table = np.vstack([np.arange(2 * count).reshape(2, count).T, [PADDING, PADDING]])
-        return Circuit(by_column, np.append(np.ones(count), self.bias), *runs(table))
+        return Circuit(by_column, table, np.append(np.ones(count), self.bias))
 
     def _exact_signs(self, block: Block) -> Signs:
         return self._circuit.signs(block)
@@ -197,13 +216,7 @@ def _require_square(dimension: int) -> None:
 
 @reordering_kernel
 def _finish(
-    points: Floats,
-    images: Floats,
-    weights: Floats,
-    bias: float,
-    scales: Floats,
-    values: Floats,
-    errors: Floats,
+    points: Floats, images: Floats, weights: Floats, bias: float, values: Floats, norms: Floats
 ) -> None:
     for row in range(len(points)):
         value = norm = 0.0
@@ -211,15 +224,7 @@ def _finish(
             value += (images[row, column] + weights[column]) * points[row, column]
             norm += abs(points[row, column])
         values[row] = value + bias
-        errors[row] = norm
-    _norms_to_errors(errors, scales)
-
-
-@kernel
-def _norms_to_errors(norms: Floats, scales: Floats) -> None:
-    # In the order written: squaring a small norm first could underflow.
-    for row in range(len(norms)):
-        norms[row] = (scales[2] * norms[row] + scales[1]) * norms[row] + scales[0]
+        norms[row] = norm
 
 
 @kernel
@@ -248,4 +253,4 @@ def _on_sparse(
             size += image_size * abs(entries[left])
             norm += abs(entries[left])
         values[row] = value
-        errors[row] = size * ((2 * (starts[row + 1] - starts[row]) + 8) * 2.0**-52) + TINY * norm
+        errors[row] = size * compiled_slack(2 * (starts[row + 1] - starts[row]) + 4) + TINY * norm
