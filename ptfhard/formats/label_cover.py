@@ -3,6 +3,7 @@
 import json
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from ptfhard.arrays import Integers
@@ -68,7 +69,9 @@ def _parse(document: Any) -> tuple[LabelCover, Integers | None]:
         raise InputError(
             f'"labels" is {document["labels"]!r}, but each projection has {cover.labels} entries'
         )
-    if not cover.degrees.all():
-        raise InputError(f"vertex {cover.degrees.argmin()} is on no edge; vertices count from 0")
+    used = np.unique(cover.edges)
+    if len(used) < cover.vertices:
+        unused = np.count_nonzero(used == np.arange(len(used)))
+        raise InputError(f"vertex {unused} is on no edge; vertices count from 0")
     labeling = document.get("labeling")
     return cover, None if labeling is None else cover.check_labeling(labeling)

@@ -8,10 +8,8 @@ adding up each err by at most (number of roundings)·u times the same sum taken 
 in any order of operations.
 """
 
-from collections.abc import Callable
-from typing import TypeAlias
-
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 
 from ptfhard.arrays import UNIT_ROUNDOFF, Floats, Integers, Signs
@@ -21,8 +19,7 @@ from ptfhard.pcp.basis import AmbientBasis, Basis
 from ptfhard.pcp.draws import Draws
 from ptfhard.pcp.parameters import Parameters
 from ptfhard.pcp.points import entries_per_point
-
-Evaluator: TypeAlias = Callable[[Draws], tuple[Floats, Floats]]
+from ptfhard.ptf.frames import Evaluator
 
 # Non-zero magnitudes are raised to this. Then none underflows, a bound of 0 proves a value of 0,
 # and any other bound dwarfs what underflow can lose.
@@ -31,6 +28,8 @@ _ROUNDING = 1.02 * UNIT_ROUNDOFF  # the slack covers second-order terms and the 
 _SPARE_ROUNDINGS = 16
 _BUILD_COST = 8  # of one entry of a point, in multiply-adds
 _FUSED_FORMS = 3
+_TILE = 64
+_ONE = np.uint64(1)  # unsigned indices need no check for wrapping
 
 
 class DrawFrame:
@@ -88,7 +87,9 @@ class DrawFrame:
         bias_sizes = _magnitudes(biases)
         self.forms += len(weights)
         if len(weights) <= _FUSED_FORMS:
-            paired = np.stack([table.T, sizes.T], axis=2)  # so that a term reads one cache line
+            # Values as real parts and sizes as imaginary ones, so that a term reads one place.
+            paired = np.empty(table.T.shape, np.complex128)
+            paired.real, paired.imag = table.T, sizes.T
 
             def evaluate_few(draws: Draws) -> tuple[Floats, Floats]:
                 values, errors = np.empty((2, len(weights), len(draws.labels)))
@@ -149,30 +150,51 @@ def _evaluate_form(
     first_head: int,
     shift: float,
     roundings: float,
-    table: Floats,
+    table: NDArray[np.complex128],
     bias: float,
     bias_size: float,
     values: Floats,
     errors: Floats,
 ) -> None:
-    """`_list_terms` and the sum over them, fused: this is the path of every halfspace."""
-    blocks = levels.shape[1]
-    signal, signal_size = blocks * table[first_head, 0], blocks * table[first_head, 1]
-    for point in range(len(labels)):
-        own_shift = labels[point] * shift
-        value, size = bias, bias_size
-        if folded:
-            value, size = value + own_shift * signal, size + shift * signal_size
-        else:
-            for block in range(blocks):
-                head, weight = first_head + vertices[point, block], levels[point, block] + own_shift
-                value, size = value + weight * table[head, 0], size + abs(weight) * table[head, 1]
-        first, last = starts[point], starts[point + 1]
-        for entry in range(np.uint64(first), np.uint64(last)):
-            atom, weight = coordinates[entry], offsets[entry] - own_shift
-            value, size = value + weight * table[atom, 0], size + abs(weight) * table[atom, 1]
-        values[point] = value
-        errors[point] = size * ((roundings + 2 * (last - first + blocks)) * _ROUNDING)
+    """`_list_terms` and the sum over them, fused: this is the path of every halfspace.
+
+    A loop over one point's few entries would end in a mispredicted branch. So sums run on through
+    a tile of points, and each point takes their differences. Only its own additions err in those,
+    each by at most u times the running size.
+    """
+    points, blocks = levels.shape
+    longest = 0
+    for low in range(0, points, _TILE):
+        longest = max(longest, starts[min(low + _TILE, points)] - starts[low])
+    noises, cleans, sizes = np.zeros(longest + 1), np.zeros(longest + 1), np.zeros(longest + 1)
+    signal, signal_size = blocks * table[first_head].real, blocks * table[first_head].imag
+    for low in range(0, points, _TILE):
+        high, base = min(low + _TILE, points), np.uint64(starts[low])
+        noise, clean, size = 0.0, 0.0, 0.0
+        for entry in range(np.uint64(starts[high]) - base):
+            atom, offset = table[coordinates[base + entry]], offsets[base + entry]
+            noises[entry + _ONE] = noise = noise + offset * atom.real
+            cleans[entry + _ONE] = clean = clean + atom.real
+            sizes[entry + _ONE] = size = size + (abs(offset) + shift) * atom.imag
+        for point in range(np.uint64(low), np.uint64(high)):
+            first, last = np.uint64(starts[point]) - base, np.uint64(starts[point + _ONE]) - base
+            own_shift, terms = labels[point] * shift, np.int64(last - first)
+            value = noises[last] - noises[first] - own_shift * (cleans[last] - cleans[first])
+            size, carried = sizes[last] - sizes[first], sizes[last]
+            if size == 0:  # either the form is 0 on these atoms, or the running size hid them
+                for entry in range(first, last):
+                    size += table[coordinates[base + entry]].imag
+                size, carried = 0.0, carried if size else 0.0
+            if folded:
+                value, size = value + own_shift * signal, size + shift * signal_size
+            else:
+                for block in range(blocks):
+                    head, level = table[first_head + vertices[point, block]], levels[point, block]
+                    value += (level + own_shift) * head.real
+                    size += (abs(level) + shift) * head.imag
+            steps = roundings + 2 * (terms + blocks)
+            values[point] = value + bias
+            errors[point] = ((size + bias_size) * steps + carried * terms) * _ROUNDING
 
 
 @kernel
