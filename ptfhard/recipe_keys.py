@@ -13,6 +13,7 @@ class Key(NamedTuple):
     words: tuple[str, ...] = ()
     least: int = 0
     most: int = 2**128
+    recorded: bool = True  # False if it cannot change the points; an input never is recorded
 
 
 _DRAWN = ("planted", "random")
@@ -24,6 +25,14 @@ KEYS = {
     "graph_degree": Key("whole", "D, the edges at each vertex.", 12, _DRAWN, least=1),
     "labels": Key("whole", "k, the labels of a vertex.", 64, (*_DRAWN, "p0", "p1"), least=1),
     "edge_labels": Key("whole", "L, the range of a projection.", 4, _DRAWN, least=1),
+    "cnf": Key("input", "A formula, as a DIMACS file.", None, ("cnf",)),
+    "smoothness": Key("whole", "J.", 1, ("cnf",), least=1, most=1000),
+    "repetitions": Key("whole", "R.", 1, ("cnf",), least=1, most=1000),
+    "regular": Key("switch", "Go through 3SAT-5, for a regular graph.", False, ("cnf",)),
+    "assignment": Key("input", "A satisfying one, as solver output or JSON.", None, ("cnf",)),
+    "solver_seconds": Key(
+        "whole", "The SAT solver's time; 0 means no witness.", 60, ("cnf",), recorded=False
+    ),
     "label_cover": Key("input", "Your own instance, as a JSON file.", None, ("file",)),
     "labeling": Key("input", "A perfect labeling of it, as a JSON file.", None, ("file",)),
     "pcp": Key("word", "The test.", "folded", words=("folded", "basic", "p0", "p1")),

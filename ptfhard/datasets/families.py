@@ -1,56 +1,20 @@
 """Where instances come from. A new family is one class here and its keys in `recipe_keys`."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from ptfhard.arrays import Integers
+from ptfhard.datasets.family import Family, Instance
+from ptfhard.datasets.formula_family import FormulaFamily
 from ptfhard.datasets.recipe import Recipe, parameters_of
 from ptfhard.errors import InputError
 from ptfhard.formats.label_cover import load_label_cover, load_labeling
 from ptfhard.labelcover import LabelCover
 from ptfhard.labelcover.instance import require_coordinates
-from ptfhard.labelcover.measures import measure
 from ptfhard.labelcover.planted import random_cover
-from ptfhard.pcp.basis import Basis
-from ptfhard.pcp.folding import build_basis, default_basis, require_basis_fits
+from ptfhard.pcp.folding import default_basis, require_basis_fits
 from ptfhard.sampling import Stream
-
-
-class Instance(NamedTuple):
-    """What the test runs on. The dictatorship tests have a size and a labeling but no cover."""
-
-    vertices: int
-    labels: int
-    cover: LabelCover | None
-    labeling: Integers | None
-
-
-class Family:
-    """How to make an instance, restore it from a file, fold over it and measure it."""
-
-    def make(self, recipe: Recipe) -> Instance:
-        """The instance of a complete recipe."""
-        raise NotImplementedError
-
-    def restore(
-        self, recipe: Recipe, sizes: Mapping[str, int], arrays: Mapping[str, Any]
-    ) -> LabelCover | None:
-        """The cover whose `defining_arrays` a file holds."""
-        return LabelCover(**arrays, vertices=sizes["vertices"], edge_labels=sizes["edge_labels"])
-
-    def default_basis(self, instance: Instance) -> str:
-        """The value of `basis` when the recipe has none."""
-        return default_basis(instance.vertices, instance.labels)
-
-    def basis(self, cover: Any, name: str) -> Basis:
-        """The basis of F that the recipe names."""
-        return build_basis(cover, name)
-
-    def measure(self, cover: Any) -> dict[str, Any]:
-        """What `info` reports of the cover."""
-        return measure(cover)
 
 
 class _Drawn(Family):
@@ -103,7 +67,13 @@ class _Dictators(Family):
         return None
 
 
-_FAMILIES = {"planted": _Drawn(), "random": _Drawn(), "file": _Given(), None: _Dictators()}
+_FAMILIES = {
+    "planted": _Drawn(),
+    "random": _Drawn(),
+    "cnf": FormulaFamily(),
+    "file": _Given(),
+    None: _Dictators(),
+}
 
 
 def family_of(recipe: Recipe) -> Family:

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from ptfhard.datasets.distribution import Distribution
-from ptfhard.datasets.families import Instance, family_of
+from ptfhard.datasets.families import family_of
+from ptfhard.datasets.family import Instance
 from ptfhard.datasets.recipe import check_keys, complete, in_order
 from ptfhard.errors import FormatError, InputError, LimitError
 from ptfhard.formats.atomic import PathLike, check_output

@@ -11,7 +11,7 @@ import subprocess
 import sys
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -20,6 +20,8 @@ from ptfhard.errors import InputError, PtfhardError
 from ptfhard.extras import require
 from ptfhard.labelcover import sat_search
 from ptfhard.limits import require_memory
+
+Clauses: TypeAlias = Integers | Iterable[Sequence[int]]
 
 # A search within these takes no longer than starting a process would.
 _QUICK_LITERALS = 20_000
@@ -36,7 +38,7 @@ class Verdict(NamedTuple):
     model: Integers | None = None
 
 
-def solve(clauses: Integers | Iterable[Sequence[int]], *, seconds: float) -> Verdict:
+def solve(clauses: Clauses, *, seconds: float) -> Verdict:
     """Decide a CNF within `seconds` of wall time, loading included.
 
     `clauses` are lists of signed variables, counted from 1, or one flat array in which a 0 ends
@@ -48,7 +50,7 @@ def solve(clauses: Integers | Iterable[Sequence[int]], *, seconds: float) -> Ver
     'unsatisfiable'
     """
     require("pysat.solvers")
-    literals = _flat(clauses)
+    literals = flat_literals(clauses)
     variables = max(int(literals.max(initial=0)), -int(literals.min(initial=0)))
     require_memory(
         _BYTES_PER_VARIABLE * variables + _BYTES_PER_LITERAL * len(literals),
@@ -74,13 +76,26 @@ def solve(clauses: Integers | Iterable[Sequence[int]], *, seconds: float) -> Ver
     return Verdict("satisfiable", model)
 
 
-def _flat(clauses: Integers | Iterable[Sequence[int]]) -> Integers:
-    if not (isinstance(clauses, np.ndarray) and clauses.ndim == 1):
-        ended = itertools.chain.from_iterable((*clause, 0) for clause in clauses)
-        return np.fromiter(ended, np.int64)
-    if len(clauses) and clauses[-1]:
+def flat_literals(clauses: Clauses) -> Integers:
+    """The clauses as one array in which a 0 ends each."""
+    if isinstance(clauses, np.ndarray) and clauses.ndim == 1:
+        literals, count = clauses, np.count_nonzero(clauses == 0)
+    else:
+        try:
+            listed = list(clauses)
+            ended = itertools.chain.from_iterable((*clause, 0) for clause in listed)
+            literals, count = np.array([*ended]), len(listed)
+        except (TypeError, ValueError) as error:
+            raise InputError("clauses must be lists of literals, such as [[1, -2], [2]]") from error
+    if not len(literals):
+        return np.empty(0, np.int64)
+    if literals.ndim != 1 or literals.dtype.kind != "i":
+        raise InputError(f"literals must be signed whole numbers, got type {literals.dtype}")
+    if literals[-1]:
         raise InputError("in a flat array of literals, the last clause too must end in 0")
-    return clauses
+    if np.count_nonzero(literals == 0) != count:
+        raise InputError("a clause holds the literal 0; variables count from 1")
+    return literals
 
 
 def _search_in_child(literals: bytes, seconds: float) -> bytes | None:

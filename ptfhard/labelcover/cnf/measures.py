@@ -1,0 +1,77 @@
+"""The properties of BGS Theorem 2.2 for a formula's instance, without listing its edges."""
+
+import math
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from ptfhard.arrays import Floats
+from ptfhard.labelcover.cnf.cover import FormulaCover
+from ptfhard.sampling import Stream
+
+_EIGENVALUE_UP_TO = 2**20
+_TOLERANCE = 1e-3
+
+
+def measure(cover: FormulaCover) -> dict[str, Any]:
+    """The entries of `labelcover.measures.measure` that apply, after the formula's sizes."""
+    weights = cover.clause_weights
+    least, most = (
+        2 * math.comb(cover.positions, cover.repetitions) * int(weight) ** cover.repetitions
+        for weight in (weights.min(), weights.max())
+    )
+    eigenvalue = second_eigenvalue(cover) if cover.vertices <= _EIGENVALUE_UP_TO else None
+    return {
+        "variables": cover.formula.variables,
+        "clauses": cover.formula.clause_count,
+        "normal_form_variables": len(cover.normal_form.origins),
+        "normal_form_clauses": len(weights),
+        "regular": least == most,
+        "graph_degree": least if least == most else [least, most],
+        "connected": True,
+        "smoothness": largest_collision(cover),
+        "largest_preimage": 4**cover.repetitions,
+        "second_eigenvalue": eigenvalue,
+        "expansion_at_least": None if eigenvalue is None else (1 - eigenvalue) / 2,
+    }
+
+
+def largest_collision(cover: FormulaCover) -> float:
+    """The largest share of a vertex's edges that merge two given labels.
+
+    The worst labels differ in one variable of one clause. They merge when that position is asked
+    for another variable, which is likeliest where the other positions' clauses have fewest edges.
+    """
+    weights = cover.clause_weights
+    rarest = cover.normal_form.occurrences[cover.clause_variables].min(axis=1)
+    return float(((weights - rarest) / (weights + cover.smoothness * weights.min())).max())
+
+
+def second_eigenvalue(cover: FormulaCover) -> float:
+    """Of the random walk, which moves each asked clause to one that shares a variable with it.
+
+    It is found by Lanczos iteration, and rounded up by that method's tolerance.
+    """
+    from scipy.sparse.linalg import LinearOperator, eigsh
+
+    if (count := cover.shape[0]) == 1:
+        return 1.0
+    parts = (np.ones(3 * count), cover.clause_variables.ravel(), np.arange(0, 3 * count + 1, 3))
+    contains = sparse.csr_array(parts)
+    scale = (cover.degrees / 2).reshape(cover.shape) ** -0.5
+
+    def step(vector: Floats) -> Floats:
+        start, total = scale * vector.reshape(cover.shape), np.zeros(cover.shape)
+        for asked in cover.asked_sets:
+            moved = start
+            for position in asked:
+                rows = moved.swapaxes(0, position).reshape(count, -1)
+                moved = (contains @ (contains.T @ rows)).reshape(cover.shape).swapaxes(0, position)
+            total += moved
+        return (scale * total).ravel()
+
+    walk = LinearOperator((cover.vertices, cover.vertices), step, dtype=float)
+    guess = Stream(0).child("lanczos").uniforms(1, cover.vertices)[0]
+    largest = eigsh(walk, 2, which="LA", v0=guess, tol=_TOLERANCE, return_eigenvectors=False)
+    return min(1.0, float(largest.min()) + _TOLERANCE)

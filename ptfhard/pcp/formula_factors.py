@@ -1,0 +1,89 @@
+"""The three matrices of which a formula's basis is made. Their rule is part of the file format.
+
+Each has a row for every clause and each of the 7 ways to satisfy it. With x = ±1 the values of
+a clause's three variables, a vector on its 7 ways has four marginals: against each x, and its sum.
+
+- HIDDEN: 3 orthonormal columns for each clause, whose marginals all vanish.
+- OWN: 4 columns for each clause, the least vectors with one marginal 1 and the others 0.
+- SHARED: the same for all clauses at once: a column for each variable, then one for the sum.
+"""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from ptfhard.arrays import Floats, Integers
+from ptfhard.labelcover.cnf.cover import LITERAL_IS_TRUE, WAYS, FormulaCover
+from ptfhard.pcp.blocks import VertexBlocks
+from ptfhard.pcp.reference import gram_schmidt
+
+HIDDEN, OWN, SHARED = range(3)
+
+
+class Factor:
+    """Entry (7c + a, `columns[c, j]`) is `values[c, a, j]`; each clause's columns increase."""
+
+    def __init__(self, values: Floats, columns: Integers, *, orthonormal: bool) -> None:
+        self.values, self.columns, self.orthonormal = values, columns, orthonormal
+        self.width, self.size = columns.shape[1], int(columns.max()) + 1
+
+    @cached_property
+    def matrix(self) -> Any:
+        """The factor itself; dense if it has no zeros to skip."""
+        return self._as_matrix(self.values)
+
+    @cached_property
+    def peaks(self) -> Any:
+        """One row for each clause, with the largest magnitudes of its 7 rows."""
+        return self._as_matrix(np.abs(self.values).max(axis=1, keepdims=True))
+
+    def gram_solver(self) -> Callable[[Floats], Floats]:
+        """Multiplication by the inverse of the columns' Gram matrix."""
+        from scipy.sparse.linalg import splu
+
+        if self.orthonormal:
+            return lambda vectors: vectors
+        gram = sparse.csc_array(self.matrix.T @ self.matrix)
+        return splu(gram, permc_spec="MMD_AT_PLUS_A", diag_pivot_thresh=0).solve
+
+    def _as_matrix(self, values: Floats) -> Any:
+        if self.width == self.size:
+            return values.reshape(-1, self.size)
+        return VertexBlocks(values, self.columns, self.size).rows(np.arange(values[..., 0].size))
+
+
+def local_factors(cover: FormulaCover) -> list[Factor]:
+    """HIDDEN, OWN and SHARED, each with at most 4 entries in a row."""
+    count, signs = cover.shape[0], 2.0 * LITERAL_IS_TRUE - 1
+    marginals = np.column_stack([signs, np.ones(WAYS)])
+    products = signs[:, [0, 0, 1]] * signs[:, [1, 2, 2]]
+    hidden = gram_schmidt(np.hstack([marginals, products]))[0][:, 4:]
+    polarities = np.column_stack([np.sign(cover.normal_form.clauses), np.ones(count)])
+    own = np.linalg.pinv(marginals).T * polarities[:, None, :]
+    shared = np.column_stack(
+        [cover.clause_variables, np.full(count, len(cover.normal_form.origins))]
+    )
+    order = np.argsort(shared, axis=1)
+    by_variable = np.take_along_axis(own, order[:, None, :], axis=2)
+    hidden_columns, own_columns = (np.arange(width * count).reshape(count, -1) for width in (3, 4))
+    return [
+        Factor(np.tile(hidden, (count, 1, 1)), hidden_columns, orthonormal=True),
+        Factor(own, own_columns, orthonormal=False),
+        Factor(by_variable, np.sort(shared, axis=1), orthonormal=False),
+    ]
+
+
+def orthonormal_factors(cover: FormulaCover) -> list[Factor]:
+    """Gram–Schmidt on the columns of each local factor."""
+    hidden, own, shared = local_factors(cover)
+    count = cover.shape[0]
+    dense = gram_schmidt(sparse.csr_array(shared.matrix).toarray())[0]
+    every_column = np.tile(np.arange(shared.size), (count, 1))
+    return [
+        hidden,
+        Factor(gram_schmidt(own.values)[0], own.columns, orthonormal=True),
+        Factor(dense.reshape(count, WAYS, -1), every_column, orthonormal=True),
+    ]
