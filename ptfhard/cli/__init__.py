@@ -19,6 +19,8 @@ _COMMANDS = (
     "witness",
     "check",
     "export",
+    "decode",
+    "params",
     "subspace",
 )
 

@@ -11,12 +11,13 @@ from ptfhard.datasets.distribution import Distribution
 from ptfhard.datasets.families import family_of
 from ptfhard.datasets.recipe import Recipe
 from ptfhard.datasets.split import Split
+from ptfhard.datasets.support import Support
 from ptfhard.formats.atomic import PathLike
 from ptfhard.labelcover import LabelCover
 from ptfhard.limits import require_memory
 from ptfhard.pcp.basis import Basis
 from ptfhard.pcp.draws import Draws
-from ptfhard.pcp.parameters import Parameters
+from ptfhard.pcp.parameters import PaperMargin, Parameters
 from ptfhard.pcp.predictions import all_ones_accuracy, witness_accuracy
 from ptfhard.ptf import Halfspace
 from ptfhard.sampling import Rng, Stream, as_stream
@@ -83,6 +84,10 @@ class Dataset:
         """The sum of all ambient variables, projected onto F: a guess that needs no learning."""
         size = self.basis.ambient_dimension
         require_memory(40 * size, "the all-ones halfspace", "use a smaller instance")
+        if self.parameters.exact and self.distribution.folded and self.label_cover is not None:
+            from ptfhard.pcp.exact import ones_in_subspace
+
+            return Halfspace(ones_in_subspace(self.label_cover), coordinates=self.coordinates)
         return Halfspace(self.basis.nearest(np.ones(size)), coordinates=self.coordinates)
 
     @cached_property
@@ -99,6 +104,10 @@ class Dataset:
         return Split(
             self.distribution, stream.child("fresh"), range(whole_number("points", points))
         )
+
+    def support(self) -> Support:
+        """Every point that the test can make, with its exact probability; for toy parameters."""
+        return Support(self.distribution)
 
     def save(self, path: PathLike, *, force: bool = False) -> None:
         """Write one self-contained HDF5 file. It holds the answer; give others an `export`."""
@@ -117,6 +126,8 @@ class Dataset:
         if cover is not None:
             report |= {"edges": cover.edge_count, **family_of(recipe).measure(cover)}
             report["labeling_value"] = None if labeling is None else cover.value(labeling)
+        if isinstance(margin := self.parameters.margin, PaperMargin):
+            report["log10_margin"] = margin.log10
         predicted = None if labeling is None else witness_accuracy(self.parameters)
         return report | {
             "ambient_dimension": self.basis.ambient_dimension,

@@ -3,7 +3,8 @@
 from functools import cached_property
 from typing import Any
 
-from ptfhard.datasets.families import Instance, family_of
+from ptfhard.datasets.families import family_of
+from ptfhard.datasets.family import Instance
 from ptfhard.datasets.recipe import Recipe, parameters_of
 from ptfhard.errors import InputError
 from ptfhard.formats.container import content_hash, narrowest
@@ -22,9 +23,14 @@ class Distribution:
 
     @cached_property
     def basis(self) -> Basis:
-        """The coordinates of the points."""
-        if not self.folded:
+        """The coordinates of the points. Folding would round, so exact points stay ambient."""
+        if not self.folded or self.parameters.exact:
             return AmbientBasis(self.instance.vertices, self.instance.labels)
+        return self.subspace
+
+    @cached_property
+    def subspace(self) -> Basis:
+        """A basis of F, for the folded test."""
         return family_of(self.recipe).basis(self.instance.cover, self.recipe["basis"])
 
     @property
@@ -59,7 +65,20 @@ class Distribution:
     def signer(self, hypothesis: Hypothesis, points: int) -> Signer:
         """How to get the hypothesis's exact signs on this many points' draws."""
         self.check_hypothesis(hypothesis)
-        return float_signer(hypothesis, self.parameters, self.basis, points)
+        if not self.parameters.exact:
+            return float_signer(hypothesis, self.parameters, self.basis, points)
+        from ptfhard.pcp.exact import broken_edge, exact_signer
+
+        # A folded polynomial has the same value at a point as at its projection onto F.
+        cover = self.instance.cover if self.folded else None
+        if cover is not None and (edge := broken_edge(hypothesis, cover)):
+            raise InputError(
+                f"the hypothesis is not folded: it breaks the edge {edge}, at whose ends its "
+                "coefficients have different marginals. With the paper's margin this must hold "
+                "exactly, which weights rounded to floats seldom do; use whole or rational "
+                "weights, or pcp = basic"
+            )
+        return exact_signer(hypothesis, self.parameters, points)
 
 
 def check_coordinates(hypothesis: Hypothesis, coordinates: str | None) -> None:

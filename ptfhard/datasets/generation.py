@@ -35,8 +35,10 @@ def generate(recipe: PathLike | Mapping[str, Any] | None = None, **keys: Any) ->
     distribution = make_distribution(given)
     parameters, used = distribution.parameters, distribution.recipe
     require_draw_memory(parameters, used["points"] + used["test_points"])
-    if distribution.folded:
-        require_signal(distribution.basis)
+    # Exact points need no basis, and a perfect labeling is signal enough.
+    vouched_for = parameters.exact and distribution.instance.labeling is not None
+    if distribution.folded and not vouched_for:
+        require_signal(distribution.subspace)
     for notice in _notices(given, distribution):
         warnings.warn(notice, PtfhardWarning, stacklevel=2)
     stream = Stream(used["seed"])
@@ -62,7 +64,11 @@ def make_distribution(given: Recipe) -> Distribution:
     if recipe["pcp"] == "folded":
         recipe.setdefault("basis", family.default_basis(instance))
     # The file holds what was read from these, and a path would tie the hash to one machine.
-    kept = {name: value for name, value in recipe.items() if KEYS[name].kind != "input"}
+    kept = {
+        name: value
+        for name, value in recipe.items()
+        if KEYS[name].recorded and KEYS[name].kind != "input"
+    }
     return Distribution(in_order(kept), instance)
 
 

@@ -1,0 +1,47 @@
+"""The paper's parameters beside the practical ones: what `ptfhard params` prints."""
+
+import math
+from typing import Any
+
+from ptfhard.datasets.recipe import check_keys, complete, parameters_of
+from ptfhard.errors import LimitError
+from ptfhard.pcp.parameters import PaperMargin, Parameters
+from ptfhard.pcp.predictions import all_ones_accuracy, witness_accuracy
+
+MOST_LABELS = 10**9
+
+
+def compare_parameters(*, xi: Any = None, degree: Any = None, labels: Any = None) -> dict[str, Any]:
+    """T, ε, η and N of BGS §3.1 and §4.6, and those that `generate` uses, with their effects.
+
+    An argument that is left out has the default of its recipe key.
+
+    >>> paper = compare_parameters(xi=0.1, degree=1, labels=49)["paper"]
+    >>> round(paper["log10_margin"]), round(paper["all_ones_accuracy"], 2)
+    (-1835, 0.93)
+    """
+    given = check_keys({"pcp": "p1", "xi": xi, "degree": degree, "labels": labels})
+    recipe = complete(given)
+    blocks, k = recipe["blocks"], recipe["labels"]
+    if k > MOST_LABELS:
+        raise LimitError(f"labels is {k:,}, and the limit is {MOST_LABELS:,}")
+    paper = parameters_of(complete(given | {"noise": "paper", "margin": "paper"}), blocks, k)
+    practical = parameters_of(recipe, blocks, k)
+    return {
+        **{name: recipe[name] for name in ("xi", "degree", "labels")},
+        # Theorem 4.10 has N = m^(24d²) for m variables, and a point has kT.
+        "paper": _column(paper, 24 * recipe["degree"] ** 2 * math.log10(k * blocks)),
+        "practical": _column(practical, math.log10(practical.coins)),
+    }
+
+
+def _column(parameters: Parameters, log10_coins: float) -> dict[str, Any]:
+    margin = parameters.margin
+    return {
+        "blocks": parameters.blocks,
+        "log10_noise": math.log10(parameters.noise),
+        "log10_margin": margin.log10 if isinstance(margin, PaperMargin) else math.log10(margin),
+        "log10_coins": log10_coins,
+        "witness_accuracy": witness_accuracy(parameters),
+        "all_ones_accuracy": all_ones_accuracy(parameters),
+    }

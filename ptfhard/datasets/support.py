@@ -1,0 +1,41 @@
+"""A toy dataset's whole distribution, on which an accuracy is an exact fraction."""
+
+from fractions import Fraction
+
+from ptfhard.datasets.distribution import Distribution
+from ptfhard.datasets.split import Split
+from ptfhard.pcp.enumeration import enumerate_draws
+from ptfhard.pcp.parameters import paper_noise
+from ptfhard.ptf import Hypothesis
+
+
+class Support:
+    """The set Q of BGS §4.6. Point p of `points` has probability `weights[p] / total`.
+
+    >>> from ptfhard import generate
+    >>> data = generate(pcp="p0", labels=1, noise=0.25, coins=1, margin=1, points=0, seed=0)
+    >>> data.support().accuracy(data.witness)
+    Fraction(7, 8)
+    """
+
+    def __init__(self, distribution: Distribution) -> None:
+        recipe = distribution.recipe
+        if recipe["noise"] == "paper":
+            noise = paper_noise(recipe["xi"], recipe["degree"], recipe["blocks"])
+        else:
+            noise = Fraction(str(recipe["noise"]))
+        draws, self.weights = enumerate_draws(distribution.parameters, noise)
+        self.total: int = self.weights.sum()
+        self.points = Split(distribution, draws, range(len(self.weights)))
+
+    def __len__(self) -> int:
+        return len(self.points)
+
+    def __repr__(self) -> str:
+        return f"<Support of {len(self):,} weighted points>"
+
+    def accuracy(self, hypothesis: Hypothesis) -> Fraction:
+        """The probability that the hypothesis labels a point correctly."""
+        signs = self.points.signs(hypothesis)
+        signs[signs == 0] = hypothesis.tie or 0
+        return Fraction(self.weights[signs == self.points.draws().labels].sum(), self.total)
