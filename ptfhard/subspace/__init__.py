@@ -6,6 +6,7 @@ from typing import Any
 from ptfhard.subspace.diagnostics import (
     anticoncentration,
     core_indicator,
+    diagnose,
     hypercontractivity,
     variance_constant,
 )
@@ -26,6 +27,7 @@ __all__ = [
     "ambiguous_cube",
     "anticoncentration",
     "core_indicator",
+    "diagnose",
     "frobenius_distance",
     "generate",
     "hypercontractivity",

@@ -28,8 +28,29 @@ from ptfhard.subspace.linalg import (
 )
 from ptfhard.subspace.views import View, filled
 
-VARIANCE_RANK, HYPERCONTRACTIVITY_RANK = 80, 10  # the largest of each
+_VARIANCE_RANK, _HYPERCONTRACTIVITY_RANK = 80, 10  # the largest of each
 _MOST_DEGREE = 400
+
+
+def diagnose(
+    X: Points, *, rank: int | None = None, delta: float = 0.1, rng: Rng = None
+) -> dict[str, Any]:
+    """Every figure of this module. One whose limit on the rank is passed is None."""
+    points, indicator = whitened(X, rank), core_indicator(delta)
+    count, rank = points.shape
+    certified = hypercontractivity(points) if rank <= _HYPERCONTRACTIVITY_RANK else None
+    return {
+        "points": count,
+        "rank": rank,
+        "variance_constant": variance_constant(points) if rank <= _VARIANCE_RANK else None,
+        "fourth_moment_ratio_certified": certified and certified.ratio,
+        "fourth_moment_ratio_attained": certified and certified.attained,
+        "hypercontractivity_constant": certified and certified.constant,
+        "delta": delta,
+        "share_within_delta": anticoncentration(points, delta=delta, rng=rng),
+        "indicator_degree": indicator.degree,
+        "indicator_gaussian_mean_square": indicator.gaussian_mean_square,
+    }
 
 
 def whitened(X: Points, rank: int | None = None) -> Floats:
@@ -53,7 +74,7 @@ def variance_constant(X: Points, *, rank: int | None = None) -> float:
     >>> round(variance_constant([[1, 1], [1, -1], [-1, 1], [-1, -1]]), 9)
     2.0
     """
-    centred = _centred_squares(whitened(X, rank), VARIANCE_RANK)
+    centred = _centred_squares(whitened(X, rank), _VARIANCE_RANK)
     return float(principal(centred, centred.shape[1])[0][0] ** 2 / len(centred))
 
 
@@ -79,7 +100,7 @@ class Hypercontractivity:
 
 def hypercontractivity(X: Points, *, rank: int | None = None) -> Hypercontractivity:
     """A degree-4 sum-of-squares certificate from one eigenvalue. It need not be the best one."""
-    centred = _centred_squares(whitened(X, rank), HYPERCONTRACTIVITY_RANK)
+    centred = _centred_squares(whitened(X, rank), _HYPERCONTRACTIVITY_RANK)
     count = len(centred)
     if np.abs(centred).max() < 1e-9:  # every quadratic is constant on these points
         return Hypercontractivity(0.0, 0.0, np.zeros((0, 0)), centred[:, :0])

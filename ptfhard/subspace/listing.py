@@ -76,7 +76,7 @@ def _measure(request: Request, finding: Finding, sampled: int, refit: bool) -> _
 def _affine(rows: Floats, rank: int) -> tuple[Flat, float]:
     """The affine subspace of these inliers, and a tolerance that covers them."""
     flat = fit_flat(rows, max(rank, 1), affine=True)[0]
-    spread = np.sqrt(squared_norms(rows - flat.offset).max())
+    spread = np.sqrt(squared_norms(rows - rows.mean(axis=0)).max())
     rounding = EXACT * spread + 1e-14 * np.sqrt(squared_norms(rows).max())
     return flat, float(max(1.5 * flat.distances(rows).max(), rounding))
 

@@ -9,6 +9,7 @@ clusters that the rank cannot tell apart are merged. This is a heuristic.
 import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -23,7 +24,7 @@ _FREEDOM = 4.0  # of the Student laws
 # Two clusters stay apart if their distinction passes a bar. It is higher for a cluster of few
 # points, which fits well by choice alone, and for one that is too small to list.
 _BAR, _BAR_POINTS, _BAR_UNLISTED = 0.9, 50, 1.3
-_STRAY = 30  # an outlier is this many times the typical distance away, and not within _THIN
+_STRAY, _STRAY_ANGLE = 30, 0.15  # an outlier passes this many typical distances, and this angle
 
 
 def regroup(judge: Judge, findings: list[Finding], rank: int | None) -> list[Finding]:
@@ -49,11 +50,8 @@ def regroup(judge: Judge, findings: list[Finding], rank: int | None) -> list[Fin
     )
     best = _refined(points, np.pad(best, (0, len(pool) - len(best)), constant_values=-1), rank)
     groups = [pool[best == label] for label in range(best.max() + 1)]
-    clusters = [
-        finding
-        for members in groups
-        if len(members) >= judge.need and (finding := _as_finding(judge, members, rank))
-    ]
+    large = (members for members in groups if len(members) >= judge.need)
+    clusters = [*filter(None, (_as_finding(judge, members, rank) for members in large))]
     doubtful = [finding for finding in findings if finding not in clear]
     return clear + clusters if _covered(clusters) >= 0.95 * _covered(doubtful) else findings
 
@@ -102,12 +100,12 @@ def _best_partition(points: Floats, given: Integers, rank: int, need: float) -> 
     seen: set[bytes] = set()
     fits: dict[bytes, _Fit] = {}
 
-    def fit(members: Floats) -> _Fit:
+    def fit(members: Any) -> _Fit:
         if (key := members.tobytes()) not in fits:
             fits[key] = _Fit.of(points[members], rank)
         return fits[key]
 
-    def distinction(first: Floats, second: Floats) -> float:
+    def distinction(first: Any, second: Any) -> float:
         """How much closer two fits are than one, plus how clear each group is of the other's."""
         sizes = np.array([first.sum(), second.sum()])
         gain = fit(first | second).cost - fit(first).cost - fit(second).cost
@@ -194,6 +192,8 @@ def _as_finding(judge: Judge, members: Integers, rank: int) -> Finding | None:
     typical = np.median(fit.own)
     if typical > _THIN * np.median(judge.lengths[members]) or fit.values[1] < 10 * fit.values[rank]:
         return None
-    members = members[fit.own <= np.maximum(_STRAY * typical, _THIN * judge.lengths[members])]
+    members = members[
+        fit.own <= np.maximum(_STRAY * typical, _STRAY_ANGLE * judge.lengths[members])
+    ]
     tolerance = 1.5 * fit.flat.distances(judge.rows[members]).max()
     return Finding(fit.flat, members, fit.values, float(tolerance), relative=False, claimed=True)

@@ -165,9 +165,10 @@ class Judge:
             if (cut := self._cut(angles, need, rank)) is None:
                 return None
             before, members = members, np.flatnonzero(angles <= cut)
+            finding = Finding(flat, members, values, cut, True)
             if np.array_equal(before, members):
                 break
-        finding = self._with_tolerance(Finding(flat, members, values, cut, True), angles)
+        finding = self._with_tolerance(finding, angles)
         if finding.relative:
             return finding
         return replace(finding, flat=fit_flat(self.rows[members], rank)[0])
