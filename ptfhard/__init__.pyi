@@ -19,6 +19,12 @@ from .labelcover import LabelCover as LabelCover
 from .labelcover.cnf import Formula as Formula
 from .labelcover.cnf import FormulaCover as FormulaCover
 from .labelcover.cnf import NormalForm as NormalForm
+from .learners.bridge import from_sklearn as from_sklearn
+from .learners.grid import print_grid as print_grid
+from .learners.job import bench as bench
+from .learners.reports import report as report
+from .learners.results import load_results as load_results
+from .learners.audit import audit as audit
 from .ptf import BooleanFunction as BooleanFunction
 from .ptf import Halfspace as Halfspace
 from .ptf import Hypothesis as Hypothesis
@@ -27,6 +33,7 @@ from .ptf import Polynomial as Polynomial
 from .ptf import Quadratic as Quadratic
 from .ptf import Score as Score
 from .ptf import SumOfProducts as SumOfProducts
+from .rungs import ladder as ladder
 from .threads import get_threads as get_threads
 from .threads import set_threads as set_threads
 from .version import __version__ as __version__

@@ -21,6 +21,8 @@ _COMMANDS = (
     "export",
     "decode",
     "params",
+    "list",
+    "audit",
     "subspace",
 )
 

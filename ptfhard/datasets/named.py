@@ -1,6 +1,5 @@
 """Recipe files: the user's own, and the named ones in `instances/`."""
 
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -9,19 +8,9 @@ from ptfhard.errors import FormatError, InputError
 from ptfhard.formats.atomic import PathLike
 from ptfhard.formats.documents import read_toml
 from ptfhard.recipe_keys import KEYS
+from ptfhard.rungs import TWIN_SUFFIX, ladder, named_files
 
-TWIN_SUFFIX = "-random"
-
-_PACKAGE = Path(__file__).parent.parent
-# A wheel holds the folder inside the package, a checkout beside it.
-_FOLDERS = (_PACKAGE / "instances", _PACKAGE.parent / "instances")
-
-
-@cache
-def named_files() -> dict[str, Path]:
-    """The file of each named recipe."""
-    folder = next(folder for folder in _FOLDERS if folder.is_dir())
-    return {path.stem: path for path in sorted(folder.glob("*.toml"))}
+__all__ = ["TWIN_SUFFIX", "ladder", "named_files", "read_recipe"]
 
 
 def read_recipe(source: PathLike) -> Recipe:
@@ -31,7 +20,7 @@ def read_recipe(source: PathLike) -> Recipe:
         return recipe if name == source else recipe | {"family": "random"}
     if not Path(source).is_file():
         raise InputError(
-            f"{source} is neither a recipe file nor a named recipe ({', '.join(named_files())})"
+            f"{source} is neither a recipe file nor a named recipe ({', '.join(ladder())})"
         )
     return _read_file(Path(source))
 

@@ -11,14 +11,14 @@ import numpy as np
 from ptfhard.arrays import Integers
 from ptfhard.errors import PtfhardError
 from ptfhard.labelcover import LabelCover
-from ptfhard.pcp.basis import AmbientBasis, Basis
 from ptfhard.ptf import Polynomial
 
 CONSTANT_GUESS = Polynomial({(): 1.0})
 
 # The rest of a budget is for turning the result into a hypothesis before the runner steps in.
-SEARCH_SHARE = 0.85
+_SEARCH_SHARE = 0.85
 _SECONDS_IF_UNLIMITED = 60.0
+_MOST_PROJECTION_ENTRIES = 1 << 27
 
 
 class GaveUpError(PtfhardError):
@@ -36,7 +36,7 @@ class Clock:
 
     def __init__(self, seconds: float) -> None:
         allowed = _SECONDS_IF_UNLIMITED if math.isinf(seconds) else seconds
-        self._end = time.monotonic() + SEARCH_SHARE * allowed
+        self._end = time.monotonic() + _SEARCH_SHARE * allowed
 
     @property
     def left(self) -> float:
@@ -62,11 +62,21 @@ def or_constant(search: Callable[..., Any]) -> Callable[..., Any]:
     return learner
 
 
-def folded_cover(label_cover: LabelCover | None, basis: Basis) -> LabelCover:
-    """The instance, if the points depend on it."""
-    if label_cover is None or isinstance(basis, AmbientBasis):
-        raise GaveUpError("not applicable", "the points are not folded over an instance")
-    return label_cover
+def listed(cover: LabelCover | None) -> LabelCover:
+    """The instance, if there is one and its projections are few enough to list."""
+    if cover is None:
+        raise GaveUpError("not applicable", "a dictatorship test has no Label Cover instance")
+    if (entries := projection_entries(cover)) > _MOST_PROJECTION_ENTRIES:
+        raise GaveUpError(
+            "not applicable",
+            f"the projections have {entries:,} entries; the limit is {_MOST_PROJECTION_ENTRIES:,}",
+        )
+    return cover
+
+
+def projection_entries(cover: LabelCover) -> int:
+    """2·E·k, which is also the size of a sweep, of the LP and of the SAT formula."""
+    return 2 * cover.edge_count * cover.labels
 
 
 class Slots(NamedTuple):

@@ -11,9 +11,16 @@ import numpy as np
 
 from ptfhard.arrays import Floats, Integers
 from ptfhard.labelcover import LabelCover
-from ptfhard.learners.attacks.common import Clock, GaveUpError, Slots, folded_cover, or_constant
+from ptfhard.learners.attacks.common import (
+    Clock,
+    GaveUpError,
+    Slots,
+    listed,
+    or_constant,
+    projection_entries,
+)
 from ptfhard.learners.attacks.consistent import PartialLabelings
-from ptfhard.learners.attacks.programs import MOST_LP_ENTRIES, cheapest_vector, lp_entries
+from ptfhard.learners.attacks.programs import MOST_LP_ENTRIES, cheapest_vector
 from ptfhard.learners.attacks.repair import repair
 from ptfhard.limits import require_memory
 from ptfhard.pcp.basis import AmbientBasis, Basis
@@ -36,9 +43,9 @@ def all_ones(*, basis: Basis) -> Halfspace:
 @or_constant
 def lp(*, label_cover: LabelCover | None, basis: Basis, rng: int, seconds: float) -> Halfspace:
     """A random vertex of {z in F, z ≥ 0, block sums 1}; if that is too large, vertex by vertex."""
-    clock, stream, cover = Clock(seconds), as_stream(rng), folded_cover(label_cover, basis)
+    clock, stream, cover = Clock(seconds), as_stream(rng), listed(label_cover)
     vector = None
-    if lp_entries(cover) > MOST_LP_ENTRIES and _has_room(cover):
+    if projection_entries(cover) > MOST_LP_ENTRIES and _has_room(cover):
         vector = repair(Slots.of(cover), np.full(cover.vertices, -1), stream, clock)
     if vector is None:
         vector = cheapest_vector(cover, _random_costs(cover, stream), clock, signed=False)
@@ -93,7 +100,7 @@ def sparse_vectors(
         # Without folding, nothing ties one vertex to another, and any dictators will do.
         for label in count():
             yield np.tile(np.eye(1, basis.labels, label % basis.labels), (basis.vertices, 1))
-    assert cover is not None
+    cover = listed(cover)
     slots = Slots.of(cover)
     partial = PartialLabelings(slots)
     for number in count():

@@ -3,7 +3,7 @@
 from ptfhard.arrays import Integers
 from ptfhard.labelcover import LabelCover
 from ptfhard.labelcover.sat import solve
-from ptfhard.learners.attacks.common import Clock, GaveUpError, folded_cover, or_constant
+from ptfhard.learners.attacks.common import Clock, GaveUpError, listed, or_constant
 from ptfhard.learners.attacks.programs import clauses_of, labeling_of
 from ptfhard.learners.attacks.propagation import Propagation
 from ptfhard.pcp.basis import Basis
@@ -11,7 +11,7 @@ from ptfhard.ptf import Halfspace
 from ptfhard.sampling import as_stream
 
 _SWEEPS, _STARTS = 200, 3
-_SWEEPS_PER_GUESS = 40
+_SWEEPS_PER_GUESS = 30
 
 
 @or_constant
@@ -20,7 +20,7 @@ def propagation(
 ) -> Halfspace:
     """Belief propagation, from a few nearly uniform starts."""
     clock, stream = Clock(seconds), as_stream(rng)
-    search = Propagation(folded_cover(label_cover, basis))
+    search = Propagation(listed(label_cover))
     best = 0.0
     for start in range(_STARTS):
         clock.check("passing messages")
@@ -36,7 +36,7 @@ def guessing(
 ) -> Halfspace:
     """Belief propagation after each possible guess of one or two labels."""
     clock = Clock(seconds)
-    search = Propagation(folded_cover(label_cover, basis))
+    search = Propagation(listed(label_cover))
     tried = 0
     for tried, guess in enumerate(search.guesses(as_stream(rng)), 1):
         clock.check(f"trying guess {tried:,}")
@@ -49,7 +49,7 @@ def guessing(
 @or_constant
 def sat(*, label_cover: LabelCover | None, basis: Basis, seconds: float) -> Halfspace:
     """The CaDiCaL SAT solver, on the Label Cover instance."""
-    clock, cover = Clock(seconds), folded_cover(label_cover, basis)
+    clock, cover = Clock(seconds), listed(label_cover)
     verdict = solve(clauses_of(cover), seconds=clock.left)
     if verdict.status == "unsatisfiable":
         raise GaveUpError("refuted", "the solver proved that no perfect labeling exists")

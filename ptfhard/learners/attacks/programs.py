@@ -5,7 +5,7 @@ from scipy import sparse
 
 from ptfhard.arrays import Floats, Integers
 from ptfhard.labelcover import LabelCover
-from ptfhard.learners.attacks.common import Clock, GaveUpError
+from ptfhard.learners.attacks.common import Clock, GaveUpError, projection_entries
 from ptfhard.limits import require_memory
 
 MOST_LP_ENTRIES = 500_000
@@ -13,19 +13,14 @@ MOST_LP_ENTRIES = 500_000
 _PAIRWISE_UP_TO = 8
 
 
-def lp_entries(cover: LabelCover) -> int:
-    """The non-zeros of the linear program's matrix."""
-    return 2 * cover.edge_count * cover.labels
-
-
 def cheapest_vector(cover: LabelCover, costs: Floats, clock: Clock, *, signed: bool) -> Floats:
     """The z in F, with block sums 1, that minimises Σ costs·|z|. Unless `signed`, z ≥ 0."""
     from scipy.optimize import linprog
 
-    if lp_entries(cover) > MOST_LP_ENTRIES:
+    if (entries := projection_entries(cover)) > MOST_LP_ENTRIES:
         raise GaveUpError(
             "not applicable",
-            f"no local structure, and one LP would have {lp_entries(cover):,} entries; "
+            f"no local structure, and one LP would have {entries:,} entries; "
             f"the limit is {MOST_LP_ENTRIES:,}",
         )
     sums = sparse.kron(sparse.eye(cover.vertices), np.ones((1, cover.labels)))
