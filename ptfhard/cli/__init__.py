@@ -23,6 +23,8 @@ _COMMANDS = (
     "params",
     "list",
     "audit",
+    "bench",
+    "report",
     "subspace",
 )
 

@@ -20,8 +20,10 @@ import copy
 import hashlib
 import inspect
 import math
+import sys
 import time
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -31,6 +33,7 @@ from scipy import sparse
 from ptfhard.arrays import Points, Signs
 from ptfhard.datasets.split import Split
 from ptfhard.errors import InputError, LimitError
+from ptfhard.learners.bridge import from_sklearn
 from ptfhard.limits import format_bytes, memory_budget
 from ptfhard.ptf import Hypothesis, Score, tally, two_classes
 
@@ -253,4 +256,7 @@ def _as_model(result: Any) -> Any:
             "a learner must return a hypothesis, such as ptfhard.Halfspace(weights), or a model "
             f"with predict; got {type(result).__name__}"
         )
+    if "sklearn" in sys.modules:  # otherwise it is none of theirs
+        with suppress(InputError):
+            return from_sklearn(result)
     return result

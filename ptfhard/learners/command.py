@@ -1,0 +1,128 @@
+"""A learner in any language: a program that reads exported points and writes a hypothesis."""
+
+import hashlib
+import inspect
+import re
+import shlex
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from ptfhard.datasets.export import write_points
+from ptfhard.errors import InputError
+from ptfhard.formats.hypotheses import load_hypothesis
+from ptfhard.formats.label_cover import save_label_cover
+from ptfhard.learners.interface import EXTRAS
+from ptfhard.ptf import Hypothesis
+
+_TRAIN_FILES = ("train.svm", "train.csv", "train.npz", "train.h5")
+_OUTPUT_FILES = {"hypothesis": "hypothesis.json", "hypothesis.npz": "hypothesis.npz"}
+_FIELDS = (*_TRAIN_FILES, *_OUTPUT_FILES, *EXTRAS)
+_FIELD = re.compile(r"\{([a-z_]+(?:\.[a-z0-9]+)?)\}")
+# Larger files that a command names are hashed, but must be present wherever it runs.
+_LARGEST_CARRIED_BYTES = 64 << 20
+
+
+class Command:
+    """A command line with fields such as {train.svm} and {hypothesis}. No shell reads it.
+
+    It runs in an empty folder. So words that name files here are made absolute, and those files
+    travel with the command.
+    """
+
+    def __init__(self, line: str) -> None:
+        try:
+            self.words = shlex.split(line)
+        except ValueError as error:
+            raise InputError(f"cannot read the command {line!r}: {error}") from error
+        self.fields = {name for word in self.words for name in _FIELD.findall(word)}
+        if self.fields - set(_FIELDS) or len(self.fields & _OUTPUT_FILES.keys()) != 1:
+            raise InputError(
+                "a command needs {hypothesis}, the file that it must write, and its fields are "
+                f"{', '.join(f'{{{name}}}' for name in _FIELDS)}; got {line!r}"
+            )
+        if (program := shutil.which(self.words[0])) is None:
+            raise InputError(f"cannot run {self.words[0]!r}: there is no such executable file")
+        self.files: dict[int, tuple[str, bytes | None]] = {}  # by word: the hash and the contents
+        self.identity = [*self.words, _hash_of(Path(program))]
+        for place, word in enumerate(self.words):
+            if (place or "/" in word) and _is_file(path := Path(word).absolute()):
+                small = path.stat().st_size <= _LARGEST_CARRIED_BYTES
+                self.files[place] = (_hash_of(path), path.read_bytes() if small else None)
+                self.words[place], self.identity[place] = str(path), self.files[place][0]
+
+    @property
+    def __signature__(self) -> inspect.Signature:
+        """The door reads from this what the command asks for."""
+        kind = inspect.Parameter
+        points = ("X", "y") if self.fields.intersection(_TRAIN_FILES) else ()
+        return inspect.Signature(
+            [kind(name, kind.POSITIONAL_ONLY) for name in points]
+            + [kind(name, kind.KEYWORD_ONLY) for name in EXTRAS if name in self.fields]
+        )
+
+    def __call__(self, *arrays: Any, **extras: Any) -> Hypothesis:
+        with tempfile.TemporaryDirectory() as temporary:
+            folder = Path(temporary)
+            values = {name: _provide(name, folder, arrays, extras) for name in self.fields}
+            words = [
+                self._file(place, folder)
+                if place in self.files
+                else _FIELD.sub(lambda match: values[match[1]], word)
+                for place, word in enumerate(self.words)
+            ]
+            if status := subprocess.run(words, cwd=folder, check=False).returncode:
+                ending = f"exited with status {status}" if status > 0 else f"got signal {-status}"
+                raise InputError(f"the command {ending}")
+            [output] = (Path(values[name]) for name in self.fields & _OUTPUT_FILES.keys())
+            if not output.is_file():
+                raise InputError("the command ended without writing its {hypothesis} file")
+            return load_hypothesis(output)
+
+    def _file(self, place: int, folder: Path) -> str:
+        """The file as it was when the job began: in its place if it still is, or else a copy."""
+        path, (digest, contents) = Path(self.words[place]), self.files[place]
+        if _is_file(path) and _hash_of(path) == digest:
+            return str(path)
+        if contents is None:
+            raise InputError(f"{path} is missing here or has changed, and is too large to carry")
+        copy = folder / str(place) / path.name
+        copy.parent.mkdir()
+        copy.write_bytes(contents)
+        copy.chmod(0o700)
+        return str(copy)
+
+
+def _provide(name: str, folder: Path, arrays: Any, extras: dict[str, Any]) -> str:
+    """Write what a field stands for, and return the text that replaces it."""
+    if name in ("rng", "seconds"):
+        return str(extras[name])
+    if name in _TRAIN_FILES:
+        write_points(arrays, path := folder / name)
+    elif name == "label_cover":
+        if extras[name] is None:
+            raise InputError("a dictatorship test has no Label Cover instance")
+        save_label_cover(extras[name], path := folder / "label_cover.json")
+    elif name == "basis":
+        matrix, path = extras[name].matrix(), folder / "basis.npz"
+        sparse.save_npz(path, sparse.csr_matrix(matrix, dtype=np.float64), compressed=False)
+    else:
+        path = folder / _OUTPUT_FILES[name]
+    return str(path)
+
+
+def _is_file(path: Path) -> bool:
+    try:
+        return path.is_file()
+    except OSError:  # a word too long to be a name
+        return False
+
+
+def _hash_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

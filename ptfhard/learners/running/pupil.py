@@ -1,0 +1,77 @@
+"""The learner's side of a task."""
+
+import traceback
+from typing import Any, NamedTuple
+
+import ptfhard
+from ptfhard.errors import LimitError, PtfhardError
+from ptfhard.learners.interface import Predictor, fit, needs_of
+from ptfhard.learners.running.channel import Channel
+from ptfhard.learners.running.shared_points import open_points
+from ptfhard.ptf import Hypothesis
+
+_LONGEST_MESSAGE = 500
+_NOT_THE_USERS = (*ptfhard.__path__, "<")
+
+loading = False  # while the user's file is being imported
+
+
+class Failure(NamedTuple):
+    """Why a task has no score."""
+
+    status: str
+    message: str
+
+
+def attend(examiner: Channel) -> None:
+    """Load the learner, train it, and predict until the examiner has done."""
+    global loading
+    try:
+        loading = True
+        learner = examiner.receive().load()
+        loading = False
+        examiner.send(needs_of(learner))
+        layout, extras, memory = examiner.receive()
+        arrays = () if layout is None else open_points(layout, examiner.files)
+        examiner.send("ready")
+        model, seconds = fit(learner, arrays, extras, memory)
+        del arrays
+        examiner.send((_plain(model) if isinstance(model, Hypothesis) else None, seconds))
+        predict = Predictor(model)
+        while True:
+            try:
+                points = examiner.receive()
+            except EOFError:
+                return
+            examiner.send(predict(points))
+    except BaseException as error:  # sys.exit in a learner is a failure too
+        examiner.send(describe(error))
+
+
+def describe(error: BaseException) -> Failure:
+    """An exception in one line, with the last place in the user's own code."""
+    status = "memory" if _is_about_memory(error) else "error"
+    text = str(error) if isinstance(error, PtfhardError) else f"{type(error).__name__}: {error}"
+    text = " ".join(text.split()).removesuffix(":")[:_LONGEST_MESSAGE]
+    frames = [
+        frame
+        for frame in traceback.extract_tb(error.__traceback__)
+        if not frame.filename.startswith(_NOT_THE_USERS)
+        and not any(part in frame.filename for part in ("-packages/", "/lib/python"))
+    ]
+    place = f" ({frames[-1].filename.rpartition('/')[2]}:{frames[-1].lineno})" if frames else ""
+    return Failure(status, text + place)
+
+
+def _is_about_memory(error: BaseException) -> bool:
+    said = isinstance(error, LimitError) and any(w in str(error) for w in ("memory", "dense ones"))
+    return said or isinstance(error, MemoryError)
+
+
+def _plain(hypothesis: Any) -> Hypothesis:
+    """The same numbers in ptfhard's own class: the examiner runs none of the user's code."""
+    kind = next(kind for kind in type(hypothesis).__mro__ if kind.__module__.startswith("ptfhard."))
+    if kind is type(hypothesis):
+        return hypothesis
+    options = {"tie": hypothesis.tie, "coordinates": hypothesis.coordinates}
+    return kind.from_fields(**hypothesis.fields(), **options)
