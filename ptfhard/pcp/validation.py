@@ -52,11 +52,11 @@ def _first_disordered(vertices: Integers, starts: Integers, coordinates: Integer
         for block in range(1, len(chosen)):
             faults += chosen[block] <= chosen[block - 1]
         for entry in range(starts[point], starts[point + 1]):
-            coordinate, owners = np.int64(coordinates[entry]), 0
+            coordinate, owners = int(coordinates[entry]), 0
             vertex = np.uint32((coordinate + 0.5) / k)
             for block in range(len(chosen)):
                 owners += chosen[block] == vertex
-            faults += (coordinate <= previous) + (owners != 1)
+            faults += coordinate <= previous or owners != 1
             previous = coordinate
         if faults:
             return point

@@ -4,6 +4,8 @@ Row i of a stream depends on the stream's key and on i alone. Every function tak
 returns the next one, so threads share nothing.
 """
 
+from typing import Any
+
 import numpy as np
 
 from ptfhard.arrays import Integers
@@ -44,7 +46,7 @@ def next_uniform(state: State) -> tuple[State, float]:
 
 
 @kernel
-def next_below(state: State, bound: int) -> tuple[State, np.int64]:
+def next_below(state: State, bound: int) -> tuple[State, Any]:
     """Exactly uniform on 0..bound-1, for a bound up to 2**32 (Lemire's rejection method)."""
     size = np.uint64(bound)
     while True:

@@ -43,22 +43,22 @@ def _skip_gaps(
     key: State, first_row: int, rows: int, items: int, gap_scale: float, chosen: Integers
 ) -> int:
     """Fill `chosen` and return the count, or -1 if it is too short."""
-    steps, span, count = np.empty(_LANES, np.int64), _ROWS_PER_RUN * items, np.uint64(0)
+    steps, span, count = np.empty(_LANES, np.int64), _ROWS_PER_RUN * items, 0
     for run in range(first_row // _ROWS_PER_RUN, (first_row + rows - 1) // _ROWS_PER_RUN + 1):
         state, place = row_state(key, run), run * span - first_row * items - 1
         end = min(place + 1 + span, rows * items)
         while place < end:
-            if count + np.uint64(_LANES) > len(chosen):
+            if count + _LANES > len(chosen):
                 return -1
             for lane in range(len(steps)):
                 gap = log_kernel(next_uniform(skip(state, lane))[1]) * gap_scale
                 steps[lane] = np.int64(min(gap, float(span))) + 1
             state = skip(state, _LANES)
-            for step in steps:
-                place += step
-                chosen[count] = place
-                count += np.uint64(np.uint64(place) < np.uint64(end))  # a negative place wraps
-    return np.int64(count)
+            for lane in range(len(steps)):
+                place += steps[lane]
+                chosen[np.uint64(count)] = place
+                count += int(np.uint64(place) < np.uint64(end))  # a negative place wraps
+    return count
 
 
 @kernel
