@@ -13,6 +13,7 @@ from ptfhard.cli.recipe_options import recipe_options
 @click.argument("recipe", metavar="[NAME|RECIPE.toml]", required=False)
 @click.option("-o", "--output", type=OUTPUT_FILE, required=True, help="The HDF5 file to write.")
 @recipe_options
+@click.option("--scheduler", "client", metavar="ADDRESS", help="Draw on this Dask cluster.")
 @force_option
 @json_option
 def command(recipe: str | None, output: Path, force: bool, as_json: bool, **keys: Any) -> None:

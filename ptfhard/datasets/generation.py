@@ -22,10 +22,13 @@ _ALL_ONES_WINS_FROM = 0.55
 _NOTABLE_ROUNDING = 0.1
 
 
-def generate(recipe: PathLike | Mapping[str, Any] | None = None, **keys: Any) -> Dataset:
+def generate(
+    recipe: PathLike | Mapping[str, Any] | None = None, *, client: Any = None, **keys: Any
+) -> Dataset:
     """Make a dataset from a named recipe, a TOML file or a mapping; keywords override it.
 
-    docs/recipes.md lists the keys.
+    docs/recipes.md lists the keys. With a Dask `client`, or a scheduler's address, its workers
+    draw the same points.
 
     >>> data = generate(points=1000, test_points=0, seed=0)
     >>> data.dimension, data.label_cover.value(data.labeling)
@@ -42,11 +45,14 @@ def generate(recipe: PathLike | Mapping[str, Any] | None = None, **keys: Any) ->
     for notice in _notices(given, distribution):
         warnings.warn(notice, PtfhardWarning, stacklevel=2)
     stream = Stream(used["seed"])
-    return Dataset(
-        distribution,
-        sample_draws(parameters, stream.child("train"), used["points"]),
-        sample_draws(parameters, stream.child("test"), used["test_points"]),
-    )
+    splits = [(stream.child("train"), used["points"]), (stream.child("test"), used["test_points"])]
+    if client is None:
+        return Dataset(distribution, *(sample_draws(parameters, *split) for split in splits))
+    from ptfhard.datasets.sharding import connect, sample_on_cluster
+
+    with connect(client) as client:
+        draws = [sample_on_cluster(client, parameters, *split) for split in splits]
+    return Dataset(distribution, *draws)
 
 
 def given_keys(recipe: PathLike | Mapping[str, Any] | None, keys: Mapping[str, Any]) -> Recipe:
