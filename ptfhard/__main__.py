@@ -1,6 +1,19 @@
-"""`python -m ptfhard`."""
+"""The process behind `ptfhard` and `python -m ptfhard`."""
+
+import atexit
+import gc
 
 from ptfhard.cli import main
 
+
+def run() -> None:
+    """Run the command line."""
+    # Importing numba and SciPy makes very many lasting objects. Sweeping them again and again,
+    # and once more at exit, is a large part of a short command's time.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
+    main(prog_name="ptfhard")
+
+
 if __name__ == "__main__":
-    main()
+    run()

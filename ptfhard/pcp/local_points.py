@@ -42,9 +42,11 @@ def combine_rows(combinations: Combinations, layout: Layout) -> Points:
     columns = np.empty(ends[-1], index_type(dimension, len(values)))
 
     def fill(low: int, high: int) -> None:
-        noise = (signals[low:high], starts[low : high + 1], coordinates, coefficients, most)
-        basis = (k, marginals, slot_starts, slot_edges, private_starts, blocks)
-        _fill_entries(*noise, *basis, ends[low : high + 1], columns, values)
+        _fill_entries(
+            signals[low:high], starts[low : high + 1], coordinates, coefficients, most,
+            k, marginals, slot_starts, slot_edges, private_starts, blocks,
+            ends[low : high + 1], columns, values,
+        )  # fmt: skip
 
     run_chunks(fill, len(signals), chunk, "Building points")
     return csr_points(values, columns, ends, dimension)
