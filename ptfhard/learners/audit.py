@@ -20,7 +20,7 @@ from ptfhard.sampling import Rng, as_stream
 
 SECONDS = 50.0
 
-_MOST_TRAINING_ENTRIES = 1 << 24
+_MOST_TRAINING_ENTRIES = 1 << 25
 _MOST_TEST_POINTS = 100_000
 _FRESH_TEST_POINTS = 20_000
 _FIRST_PREDICTIONS, _MOST_PREDICTIONS = 125, 4000
@@ -118,23 +118,29 @@ def audit(
     training = data.train[: max(1, int(_MOST_TRAINING_ENTRIES / data.train.entries_per_point))]
     witness = None if data.witness is None else test.score(data.witness)
 
-    findings, end = [], time.monotonic() + seconds
+    findings: list[Finding] = []
+    end = time.monotonic() + seconds
     with progress("Attacking", len(names)) as advance:
         for place, name in enumerate(names):
             shares = [CATALOGUE[later].share for later in names[place:]]
             # Most attacks end early, so each may take twice its even part of what is left.
             part = 2 * shares[0] / (shares[0] + sum(shares))
             allowed = part * (end - time.monotonic())
-            findings.append(_run(name, training, test, int(stream.child(name).key) >> 33, allowed))
+            seed, refuted = int(stream.child(name).key) >> 33, Audit(findings, None).refuted
+            findings.append(_run(name, training, test, seed, allowed, refuted=refuted))
             advance(1)
     return Audit(findings, witness)
 
 
-def _run(name: str, training: Split, test: Split, rng: int, seconds: float) -> Finding:
+def _run(
+    name: str, training: Split, test: Split, rng: int, seconds: float, *, refuted: bool
+) -> Finding:
     attack, start = CATALOGUE[name], time.monotonic()
     learner: Callable[..., Any] = inspect.unwrap(attack.learner)
     status, note, degree, hypothesis = "ok", "", attack.degree, None
     try:
+        if refuted and attack.needs_perfect_labeling:
+            raise GaveUpError("not applicable", "there is no perfect labeling to find")
         if seconds <= 0:
             raise GaveUpError("timed out", "before its turn came")
         trained = train(learner, training, rng=rng, seconds=seconds)

@@ -12,7 +12,7 @@ True
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from ptfhard.learners.attacks import forms, labelings, points, pursuit
+from ptfhard.learners.attacks import forms, labelings, points, pursuit, reconstruction
 
 
 class Attack(NamedTuple):
@@ -21,6 +21,7 @@ class Attack(NamedTuple):
     learner: Callable[..., Any]
     degree: int | None
     share: float = 1.0
+    needs_perfect_labeling: bool = False
 
 
 # The audit runs them in this order and hands unused time on, so open-ended searches come last.
@@ -38,7 +39,8 @@ CATALOGUE = {
     "propagation": Attack(labelings.propagation, 1),
     "lp": Attack(forms.lp, 1, 2),
     "sat": Attack(labelings.sat, 1, 2),
-    "guessing": Attack(labelings.guessing, 1),
+    "guessing": Attack(labelings.guessing, 1, needs_perfect_labeling=True),
+    "reconstruction": Attack(reconstruction.reconstruction, 1),
 }
 
 ATTACKS = {name: attack.learner for name, attack in CATALOGUE.items()}
