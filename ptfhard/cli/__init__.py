@@ -26,6 +26,7 @@ _COMMANDS = (
     "bench",
     "report",
     "subspace",
+    "demo",
 )
 
 
