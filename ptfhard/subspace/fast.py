@@ -17,8 +17,8 @@ from ptfhard.subspace.verify import Finding, Judge
 from ptfhard.subspace.views import View, balanced_view, filled, isotropic_view
 
 # Failed attempts in a row before giving up, and how many times more while the list is empty.
-_PATIENCE = 6
-_EMPTY_FACTOR = 7
+_PATIENCE = 5
+_EMPTY_FACTOR = 9
 
 
 class Search:
@@ -151,11 +151,11 @@ class Search:
         else:
             starts, steps = 1, min(12 + 2 * attempt, 30)
         voters = stream.integers(points, 1, starts)[0]
-        if attempt > 1:  # a crowded point is likelier to be an inlier
+        if attempt:  # a crowded point is likelier to be an inlier
             crowded = smallest(-view.crowding, math.ceil(size * (1 + attempt) / 8))
             voters[::2] = crowded[voters[::2] % len(crowded)]
         scores = voting.voter_scores(view, voters)
-        if attempt in (2, 3):
+        if attempt in (1, 3):
             scores[0] = view.crowding
         return voting.grow(view, scores, size, steps)
 

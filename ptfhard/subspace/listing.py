@@ -32,16 +32,33 @@ def conclude(
     entries = [one.entry for one in measured]
     measured.sort(key=lambda one: (_contains_any(one.entry, entries), -len(one.entry.inliers)))
     room = math.ceil(1 / request.alpha - 1e-9)
+    listed = _covering(measured, room, request.cloud.count)
     contest = Contest(request.cloud.count)
-    for one in measured[:room]:
+    for one in listed:
         contest.enter(one.entry.rank, one.entry.inliers, one.distances)
-    entries = [one.entry for one in measured[:room]]
+    entries = [one.entry for one in listed]
     notes = _notes(request, entries, need)
     if len(measured) > room:
-        notes.append(f"{len(measured)} subspaces fit; only the {room} with most points are listed")
+        notes.append(
+            f"{len(measured)} subspaces fit; only {room} that cover most points are listed"
+        )
     return Recovery(
         entries, contest.labels, request.alpha, method, request.stream.seed, tuple(notes)
     )
+
+
+def _covering(measured: list[_Measured], room: int, count: int) -> list[_Measured]:
+    """Up to `room` of them, in their order. Those go first whose points others also hold."""
+    listed = [*measured]
+    if len(listed) > room:
+        holders = np.bincount(
+            np.concatenate([one.entry.inliers for one in listed]), minlength=count
+        )
+        while len(listed) > room:
+            spare = min(reversed(listed), key=lambda one: np.sum(holders[one.entry.inliers] == 1))
+            holders[spare.entry.inliers] -= 1
+            listed.remove(spare)
+    return listed
 
 
 def _measure(request: Request, finding: Finding, sampled: int, refit: bool) -> _Measured:

@@ -17,6 +17,7 @@ from ptfhard.arrays import Floats, Integers
 from ptfhard.subspace.geometry import Flat
 from ptfhard.subspace.linalg import principal, squared_norms, unit_rows
 from ptfhard.subspace.verify import EXACT, Finding, Judge
+from ptfhard.subspace.views import column_scales
 
 _MOST_RANK, _MOST_CLUSTERS, _SPECTRAL_POINTS, _SEARCH_POINTS = 10, 7, 400, 800
 _THIN = 0.03  # the largest typical angle between a cluster's points and its subspace
@@ -38,11 +39,9 @@ def regroup(judge: Judge, findings: list[Finding], rank: int | None) -> list[Fin
     pool = np.flatnonzero(labels > -2)
     if len(pool) < max(judge.need, 3 * rank):
         return findings
-    vectors = principal(judge.units[pool], 8 * rank)[1][:, : 8 * rank]
-    leading = Flat(vectors[:, : min(4 * rank, max(rank, vectors.shape[1] * 3 // 4))])
-    if np.quantile(leading.distances(judge.units[pool]), 0.8) > _THIN:
+    if not _is_thin(judge.units[pool[:_SEARCH_POINTS]], rank):
         return findings
-    points = judge.rows[pool] @ vectors
+    points = judge.rows[pool] @ principal(judge.units[pool], 8 * rank)[1][:, : 8 * rank]
     points /= np.median(judge.lengths[pool])
     share = min(1.0, _SEARCH_POINTS / len(pool))
     best = _best_partition(
@@ -62,6 +61,20 @@ def _is_clear(finding: Finding) -> bool:
     return values[rank] <= 1e-6 * values[0] or (
         values[0] < 5 * values[rank - 1] and finding.spanned == rank
     )
+
+
+def _is_thin(units: Floats, rank: int) -> bool:
+    """Whether a few subspaces could hold most points, for a better reason than the columns' units."""
+    balanced = unit_rows(units / column_scales(units))
+    width = min(4 * rank, max(rank, min(units.shape) * 3 // 4))
+    leading = Flat(principal(balanced, width)[1][:, :width])
+    if np.quantile(leading.distances(balanced), 0.8) > _THIN:
+        return False
+    probes = balanced[:64]
+    neighbours = np.argsort(-np.abs(probes @ balanced.T), axis=1)[:, 1 : 2 * rank + 1]
+    spans = np.linalg.svd(balanced[neighbours], full_matrices=False)[2][:, :rank]
+    held = squared_norms(np.einsum("prd,pd->pr", spans, probes))
+    return bool(np.median(1 - held) <= _THIN**2)
 
 
 def _covered(findings: list[Finding]) -> int:

@@ -44,8 +44,8 @@ class Request:
         if alpha * len(order) < least - 0.5:
             raise InputError(
                 f"too few points: alpha = {alpha:g} of {len(order)} non-zero points is "
-                f"{alpha * len(order):.3g} inliers, and any {least - 1} points lie on a subspace "
-                f"of rank {rank or 1}; at least {math.ceil((least - 0.5) / alpha)} are needed"
+                f"{alpha * len(order):.3g} inliers, and it takes {least} to bear out a subspace "
+                f"of rank {rank or 1}; give {math.ceil((least - 0.5) / alpha)} points or more"
             )
         return cls(cloud, order, alpha, rank, affine, stream)
 

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from ptfhard.arrays import Floats
-from ptfhard.subspace.linalg import pieces, principal, squared_norms, times, unit_rows, whitener
+from ptfhard.subspace.linalg import principal, squared_norms, times, unit_rows, whitener
 
 _LIFTED_DIMENSION = 32
+_TILE, _CROWD = 512, 16 * 512  # `crowding` compares every row with the first _CROWD
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,12 +43,14 @@ class View:
     @cached_property
     def crowding(self) -> Any:
         """Σ_j ⟨y_i, y_j⟩⁴ over other rows j, which is larger for a point that shares a subspace."""
-        others = self.rows[:8192]
-        totals = np.empty(len(self.rows), np.float32)
-        for part in pieces(len(self.rows), 3e4 * len(others) / 2):
-            cosines = self.rows[part] @ others.T
-            totals[part] = squared_norms(np.square(cosines, out=cosines))
-        totals[: len(others)] -= 1
+        totals = np.zeros(len(self.rows), np.float32)
+        for first in range(0, min(len(totals), _CROWD), _TILE):
+            for second in range(first, len(totals), _TILE):
+                one, two = slice(first, first + _TILE), slice(second, second + _TILE)
+                squares = np.square(self.rows[one] @ self.rows[two].T)
+                totals[two] += squared_norms(squares.T) - (first == second)
+                if first < second < _CROWD:
+                    totals[one] += squared_norms(squares)
         return totals
 
 
@@ -66,11 +69,17 @@ def isotropic_view(units: Floats, matrix: Floats) -> View:
 
 def balanced_view(units: Floats, limit: int) -> View:
     """Up to `limit` principal directions, after giving every column the same scale."""
-    scales = np.sqrt(squared_norms(units.T))
-    scales[scales < 1e-14 * scales.max()] = np.inf
+    scales = column_scales(units)
     values, vectors = principal(unit_rows(units / scales), limit)
     kept = min(limit, filled(values))
     return isotropic_view(units, vectors[:, :kept] / values[:kept] / scales[:, None])
+
+
+def column_scales(rows: Floats) -> Floats:
+    """Each column's length; infinite for an empty column, so that dividing keeps it empty."""
+    scales = np.sqrt(squared_norms(rows.T))
+    scales[scales <= 1e-14 * scales.max()] = np.inf
+    return scales
 
 
 def filled(values: Floats) -> int:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ptfhard.arrays import Integers
-from ptfhard.subspace.linalg import squared_norms, times, whitener
+from ptfhard.subspace.linalg import pieces, squared_norms, whitener
 from ptfhard.subspace.views import View
 
 # Over a run the weights harden and the ridge on the scatter matrix falls.
@@ -78,6 +78,12 @@ def _quadratic_forms(view: View, weights: Any, ridge: float) -> Any:
 
 
 def _one_form(rows: Any, weights: Any, ridge: float) -> Any:
+    from scipy.linalg.blas import strmm
+
     heavy = np.flatnonzero(weights > 0.05 * weights.mean())  # the rest add next to nothing
     matrix = whitener(rows[heavy] * np.sqrt(weights[heavy])[:, None], ridge)
-    return squared_norms(times(rows, matrix))
+    # The matrix is triangular, which halves the work.
+    parts = pieces(len(rows), matrix.size)
+    return np.concatenate(
+        [squared_norms(strmm(1, matrix, rows[part].T, trans_a=1).T) for part in parts]
+    )
