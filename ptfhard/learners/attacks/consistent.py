@@ -24,7 +24,7 @@ class PartialLabelings:
     """Heat-bath dynamics on the partial labelings of one instance."""
 
     def __init__(self, slots: Slots) -> None:
-        self._slots = slots
+        self.slots = slots
         count, self._labels = slots.maps.shape
         words = -(-self._labels // 64)
         require_memory(
@@ -46,18 +46,18 @@ class PartialLabelings:
         for stage, reward in enumerate(np.linspace(_FIRST_REWARD, _LAST_REWARD, _STAGES)):
             if not clock.left:
                 break
-            reward *= np.log(max(2, self._slots.edge_labels))
+            reward *= np.log(max(2, self.slots.edge_labels))
             self._sweep(stream.child(stage), sweeps, reward, 1 / self._labels, state)
         self._sweep(stream, 1, 0.0, np.inf, state)
         return state[0]
 
     def _empty(self) -> tuple[Integers, Integers]:
-        return np.full(len(self._slots.starts) - 1, -1), np.full(len(self._masks), -1, np.int32)
+        return np.full(len(self.slots.starts) - 1, -1), np.full(len(self._masks), -1, np.int32)
 
     def _sweep(
         self, stream: Stream, sweeps: int, reward: float, weight: float, state: tuple[Integers, ...]
     ) -> None:
-        starts, _, opposites, maps, _ = self._slots
+        starts, _, opposites, maps, _ = self.slots
         order = stream.child("order").permutation(len(starts) - 1)
         _heat_bath(
             stream.key, sweeps, reward, weight, order, starts, opposites, maps, self._masks, *state

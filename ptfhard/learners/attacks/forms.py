@@ -5,12 +5,15 @@ and guesses elsewhere. None of these needs a perfect labeling to exist.
 """
 
 from collections.abc import Callable, Iterator
-from itertools import count, islice
+from contextlib import suppress
+from functools import partial
+from itertools import count, islice, takewhile
 
 import numpy as np
 
-from ptfhard.arrays import Floats, Integers
+from ptfhard.arrays import Floats
 from ptfhard.labelcover import LabelCover
+from ptfhard.labelcover.cnf import FormulaCover
 from ptfhard.learners.attacks.common import (
     Clock,
     GaveUpError,
@@ -20,11 +23,11 @@ from ptfhard.learners.attacks.common import (
     projection_entries,
 )
 from ptfhard.learners.attacks.consistent import PartialLabelings
+from ptfhard.learners.attacks.formulas import formula_vector
 from ptfhard.learners.attacks.programs import MOST_LP_ENTRIES, cheapest_vector
 from ptfhard.learners.attacks.repair import repair
 from ptfhard.limits import require_memory
 from ptfhard.pcp.basis import AmbientBasis, Basis
-from ptfhard.pcp.local import may_be_local
 from ptfhard.ptf import Halfspace, SumOfProducts
 from ptfhard.sampling import Stream, as_stream
 
@@ -45,7 +48,7 @@ def lp(*, label_cover: LabelCover | None, basis: Basis, rng: int, seconds: float
     """A random vertex of {z in F, z ≥ 0, block sums 1}; if that is too large, vertex by vertex."""
     clock, stream, cover = Clock(seconds), as_stream(rng), listed(label_cover)
     vector = None
-    if projection_entries(cover) > MOST_LP_ENTRIES and _has_room(cover):
+    if projection_entries(cover) > MOST_LP_ENTRIES:
         vector = repair(Slots.of(cover), np.full(cover.vertices, -1), stream, clock)
     if vector is None:
         vector = cheapest_vector(cover, _random_costs(cover, stream), clock, signed=False)
@@ -96,34 +99,33 @@ def sparse_vectors(
     cover: LabelCover | None, basis: Basis, stream: Stream, clock: Clock, *, anneal: bool
 ) -> Iterator[Floats]:
     """Independent sparse vectors of F, of shape (V, k): at least one, and more while time lasts."""
+    make: Callable[[Stream], Floats]
     if cover is None or isinstance(basis, AmbientBasis):
-        # Without folding, nothing ties one vertex to another, and any dictators will do.
-        for label in count():
-            yield np.tile(np.eye(1, basis.labels, label % basis.labels), (basis.vertices, 1))
-    cover = listed(cover)
-    slots = Slots.of(cover)
-    partial = PartialLabelings(slots)
-    for number in count():
-        own = stream.child(number)
-        labeling = partial.annealed(own, clock) if anneal else partial.greedy(own)
-        try:
-            vector = _completed(cover, slots, labeling, own.child("repair"), clock)
-        except GaveUpError:
-            if not number:
-                raise
-            return
-        yield vector
-        if not clock.left:
-            return
+        make = partial(_any_dictators, basis, count())
+    elif isinstance(cover, FormulaCover):
+        make = partial(formula_vector, cover, clock=clock, anneal=anneal)
+    else:
+        search = PartialLabelings(Slots.of(listed(cover)))
+        make = partial(_repaired_dictators, cover, search, clock=clock, anneal=anneal)
+    yield make(stream.child(0))
+    with suppress(GaveUpError):
+        for number in takewhile(lambda _: clock.left, count(1)):
+            yield make(stream.child(number))
 
 
-def _completed(
-    cover: LabelCover, slots: Slots, labeling: Integers, stream: Stream, clock: Clock
+def _any_dictators(basis: Basis, labels: Iterator[int], stream: Stream) -> Floats:
+    """Without folding, nothing ties one vertex to another."""
+    return np.tile(np.eye(1, basis.labels, next(labels) % basis.labels), (basis.vertices, 1))
+
+
+def _repaired_dictators(
+    cover: LabelCover, search: PartialLabelings, stream: Stream, clock: Clock, *, anneal: bool
 ) -> Floats:
-    if _has_room(cover) and (vector := repair(slots, labeling, stream, clock)) is not None:
+    labeling = search.annealed(stream, clock) if anneal else search.greedy(stream)
+    if (vector := repair(search.slots, labeling, stream.child("repair"), clock)) is not None:
         return vector
     # Fixing the dictators may leave no solution here, so they are only made free of cost.
-    costs = _random_costs(cover, stream)
+    costs = _random_costs(cover, stream.child("costs"))
     costs[labeling >= 0, labeling[labeling >= 0]] = 0
     return cheapest_vector(cover, costs, clock, signed=True)
 
@@ -132,11 +134,6 @@ def _sparsest(vectors: Iterator[Floats], basis: Basis) -> Halfspace:
     candidates = np.clip(_CANDIDATE_COORDINATES // basis.ambient_dimension, 1, _MOST_CANDIDATES)
     best = min(islice(vectors, candidates), key=lambda z: np.sum(np.abs(z) > _NEGLIGIBLE))
     return Halfspace(basis.nearest(best))
-
-
-def _has_room(cover: LabelCover) -> bool:
-    loops = (cover.edges[:, 0] == cover.edges[:, 1]).any()
-    return not loops and may_be_local(int(cover.degrees.max()), cover.labels, cover.edge_labels)
 
 
 def _random_costs(cover: LabelCover, stream: Stream) -> Floats:

@@ -2,8 +2,15 @@
 
 from ptfhard.arrays import Integers
 from ptfhard.labelcover import LabelCover
-from ptfhard.labelcover.sat import solve
-from ptfhard.learners.attacks.common import Clock, GaveUpError, listed, or_constant
+from ptfhard.labelcover.cnf import FormulaCover
+from ptfhard.labelcover.sat import Verdict, solve
+from ptfhard.learners.attacks.common import (
+    Clock,
+    GaveUpError,
+    listed,
+    or_constant,
+    projection_entries,
+)
 from ptfhard.learners.attacks.programs import clauses_of, labeling_of
 from ptfhard.learners.attacks.propagation import Propagation
 from ptfhard.pcp.basis import Basis
@@ -12,6 +19,7 @@ from ptfhard.sampling import as_stream
 
 _SWEEPS, _STARTS = 200, 3
 _SWEEPS_PER_GUESS = 30
+_MOST_CLAUSES_PER_SECOND = 2e6
 
 
 @or_constant
@@ -48,14 +56,24 @@ def guessing(
 
 @or_constant
 def sat(*, label_cover: LabelCover | None, basis: Basis, seconds: float) -> Halfspace:
-    """The CaDiCaL SAT solver, on the Label Cover instance."""
-    clock, cover = Clock(seconds), listed(label_cover)
-    verdict = solve(clauses_of(cover), seconds=clock.left)
+    """The CaDiCaL SAT solver, on the Label Cover instance or on the formula that it came from."""
+    clock = Clock(seconds)
+    if isinstance(label_cover, FormulaCover):
+        model = _model(label_cover.formula.solve(seconds=clock.left))
+        return _dictators(basis, label_cover.labeling(model))
+    cover = listed(label_cover)
+    if projection_entries(cover) > _MOST_CLAUSES_PER_SECOND * clock.left:
+        raise GaveUpError("timed out", "too little time even to load the clauses")
+    model = _model(solve(clauses_of(cover), seconds=clock.left))
+    return _dictators(basis, labeling_of(model, cover))
+
+
+def _model(verdict: Verdict) -> Integers:
     if verdict.status == "unsatisfiable":
         raise GaveUpError("refuted", "the solver proved that no perfect labeling exists")
     if verdict.model is None:
         raise GaveUpError("timed out", "with neither a labeling nor a refutation")
-    return _dictators(basis, labeling_of(verdict.model, cover))
+    return verdict.model
 
 
 def _dictators(basis: Basis, labeling: Integers) -> Halfspace:

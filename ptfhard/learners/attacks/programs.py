@@ -20,7 +20,7 @@ def cheapest_vector(cover: LabelCover, costs: Floats, clock: Clock, *, signed: b
     if (entries := projection_entries(cover)) > MOST_LP_ENTRIES:
         raise GaveUpError(
             "not applicable",
-            f"no local structure, and one LP would have {entries:,} entries; "
+            f"no solution vertex by vertex, and one LP would have {entries:,} entries; "
             f"the limit is {MOST_LP_ENTRIES:,}",
         )
     sums = sparse.kron(sparse.eye(cover.vertices), np.ones((1, cover.labels)))

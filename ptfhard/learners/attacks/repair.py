@@ -10,6 +10,7 @@ import numpy as np
 from ptfhard.arrays import Floats, Integers
 from ptfhard.jit import kernel, reordering_kernel
 from ptfhard.learners.attacks.common import Clock, Slots
+from ptfhard.limits import require_memory
 from ptfhard.sampling import Stream
 
 _LEAST_SQUARED_PIVOT = 1e-9
@@ -21,15 +22,20 @@ def repair(slots: Slots, labeling: Integers, stream: Stream, clock: Clock) -> Fl
     """Shape (V, k), with a dictator on each labeled vertex; None if some vertex has no solution."""
     starts, neighbours, opposites, maps, edge_labels = slots
     vertices, labels = len(labeling), maps.shape[1]
+    owners = np.repeat(np.arange(vertices), np.diff(starts))
+    loops = owners == neighbours
+    if (maps[loops] != maps[opposites[loops]]).any():
+        return None  # such a loop constrains a vertex with no neighbour's help
     vector = np.zeros((vertices, labels))
     done = labeling >= 0
     vector[done, labeling[done]] = 1
     # The least constrained go first. Uneven supports are clean more often than even ones.
-    owners = np.repeat(np.arange(vertices), np.diff(starts))
     pressure = np.bincount(owners, done[neighbours], vertices) + stream.uniforms(1, vertices)[0]
     order = np.argsort(pressure)
     order = order[~done[order]]
-    chunk = max(1, _STEPS_PER_CHUNK // labels**3)
+    rows = 1 + (edge_labels - 1) * int(np.diff(starts).max())
+    require_memory(16 * rows * labels, "a vertex's equations", "use a smaller instance")
+    chunk = max(1, _STEPS_PER_CHUNK // (rows * labels * min(rows, labels)))
     for start in range(0, len(order), chunk):
         clock.check("repairing vertices")
         part = order[start : start + chunk]
@@ -45,14 +51,14 @@ def _sparse_solution(matrix: Floats, target: Floats, solution: Floats) -> bool:
     This keeps the entries small, and the last few so small that the margin outweighs them.
     """
     rows, columns = matrix.shape
-    triangle, reached = np.zeros((rows, columns)), np.empty(rows)
+    triangle, reached = np.zeros((min(rows, columns), columns)), np.empty(rows)
     chosen, direction = np.empty(rows, np.int64), np.empty(rows)
     norms, overlaps = np.zeros(columns), np.zeros(columns)
     for row in range(rows):
         for column in range(columns):
             norms[column] += matrix[row, column] ** 2
             overlaps[column] += matrix[row, column] * target[row]
-    for step in range(rows):
+    for step in range(len(triangle)):
         best, most = -1, 0.0
         for column in range(columns):
             if (
