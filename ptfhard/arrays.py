@@ -36,11 +36,13 @@ def index_array(name: str, values: ArrayLike, bound: int) -> Integers:
         raise InputError(f"{name} must be a rectangular array of whole numbers") from error
     if array.size == 0:
         return array.astype(np.int64)
-    if array.dtype.kind not in "iu":
-        raise InputError(f"{name} must hold whole numbers, got values of type {array.dtype}")
+    if array.dtype.kind not in "iuf":
+        raise InputError(f"{name} must hold whole numbers only, not text, nulls or booleans")
+    if array.dtype.kind == "f" and (broken := array[array != np.floor(array)]).size:
+        raise InputError(f"{name} must hold whole numbers, got {broken[0]}")
     if array.min() < 0 or array.max() >= bound:
         place = np.argwhere((array < 0) | (array >= bound))[0]
         raise InputError(
             f"{name}{place.tolist()} is {array[tuple(place)]}, outside 0 to {bound - 1}"
         )
-    return array
+    return array.astype(np.int64) if array.dtype.kind == "f" else array

@@ -114,7 +114,7 @@ def rows():
             yield job(f"the same for a formula: {work}", *lines, repeats=2, **targets)
         yield job("score 1,000,000,000 fresh points", f"python -c '{BILLION}'", repeats=1)
         yield Job(
-            f"first use, with nothing compiled: {len(FIRST_USE)} commands from `generate` to `export`",
+            f"first use, compiling: {len(FIRST_USE)} commands from `generate` to `export`",
             lambda: run_lines(folder, FIRST_USE, NUMBA_CACHE_DIR=f"{folder}/cache"),
             seconds=20,
         )

@@ -169,3 +169,7 @@ def test_other_json_is_refused(text, message, tmp_path):
     (tmp_path / "c.json").write_text(text)
     with pytest.raises(ph.FormatError, match=message):
         ph.load_label_cover(tmp_path / "c.json")
+
+
+def test_whole_numbers_may_be_written_as_floats():
+    assert ph.LabelCover([[0.0, 1.0]], [[[0.0, 1.0], [1.0, 0.0]]]).value([0.0, 1.0]) == 1
