@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 from numpy.lib.format import read_array
+from numpy.typing import NDArray
 
 from ptfhard.arrays import index_array, whole_number
 from ptfhard.errors import FormatError, InputError, LimitError
@@ -27,6 +28,7 @@ from ptfhard.ptf import (
     Quadratic,
     SumOfProducts,
 )
+from ptfhard.ptf.base import require_hypothesis
 from ptfhard.ptf.boolean import MAX_DEPTH, require_depth
 from ptfhard.ptf.coefficients import exact_floats
 from ptfhard.ptf.monomials import as_tuples
@@ -47,6 +49,7 @@ _JSON_GROWTH = 14
 
 def save_hypothesis(hypothesis: Hypothesis, path: PathLike, *, force: bool = False) -> None:
     """Write a .json or .npz file, from which every number comes back bit for bit."""
+    require_hypothesis(hypothesis)
     suffix = Path(path).suffix.lower()
     if suffix not in (".json", ".npz"):
         raise InputError(f"the name of a hypothesis file must end in .json or .npz, got {path}")
@@ -64,6 +67,11 @@ def load_hypothesis(path: PathLike) -> Hypothesis:
     try:
         tree = _read_npz(path) if path.suffix.lower() == ".npz" else _read_json(path)
         return _hypothesis(tree, depth=0)
+    except RecursionError:
+        raise LimitError(
+            f"{path} is nested too deeply; Boolean functions may go {MAX_DEPTH} deep, so give one "
+            "rule many parts, or use a truth table"
+        ) from None
     except InputError as error:
         kind = LimitError if isinstance(error, LimitError) else FormatError
         raise kind(f"{path}: {error}") from error
@@ -71,7 +79,7 @@ def load_hypothesis(path: PathLike) -> Hypothesis:
 
 def _tree(hypothesis: Hypothesis) -> dict[str, Any]:
     """The hypothesis as nested dicts and lists of arrays and numbers."""
-    options = {"tie": hypothesis.tie, "coordinates": hypothesis.coordinates}
+    options: dict[str, Any] = {"tie": hypothesis.tie, "coordinates": hypothesis.coordinates}
     tree: dict[str, Any] = {"kind": hypothesis.kind}
     for key, value in (options | hypothesis.fields()).items():
         if key == "parts":
@@ -93,7 +101,7 @@ def _json_value(value: Any) -> Any:
 
 def _flattened(tree: Any, prefix: str = "") -> dict[str, Any]:
     """One array for each leaf, under a name such as "parts/0/weights"."""
-    arrays = {}
+    arrays: dict[str, Any] = {}
     for key, value in tree.items() if isinstance(tree, dict) else enumerate(tree):
         if isinstance(value, dict | list):
             arrays |= _flattened(value, f"{prefix}{key}/")
@@ -109,11 +117,6 @@ def _read_json(path: Path) -> Any:
     require_memory(_JSON_GROWTH * path.stat().st_size, "reading it", "save it as .npz")
     try:
         return json.loads(path.read_bytes(), object_pairs_hook=_without_repeats)
-    except RecursionError:
-        raise LimitError(
-            f"it is nested too deeply; Boolean functions may go {MAX_DEPTH} deep, so give one "
-            "rule many parts, or use a truth table"
-        ) from None
     except InputError:
         raise
     except ValueError as error:
@@ -134,10 +137,7 @@ def _read_npz(path: Path) -> dict[str, Any]:
                 members = archive.infolist()
                 size = sum(member.file_size for member in members)
                 require_memory(3 * size, "reading it", "use a sparse kind of hypothesis")
-                arrays = [
-                    (member.filename.removesuffix(".npy"), read_array(archive.open(member)))
-                    for member in members
-                ]
+                arrays = [_read_member(archive, member) for member in members]
         except InputError:
             raise
         except Exception as error:  # zipfile, zlib and NumPy's header parser each have their own
@@ -152,6 +152,15 @@ def _read_npz(path: Path) -> dict[str, Any]:
             raise FormatError(f"the key {name!r:.40} clashes with another")
         branch[key] = array.item() if array.ndim == 0 else array
     return tree
+
+
+def _read_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> tuple[str, NDArray]:
+    with archive.open(member) as stream:
+        array = read_array(stream)
+        # The checksum counts only once all is read, and a damaged comment hides later members.
+        if stream.read(1) or member.comment:
+            raise FormatError(f"its member {member.filename!r:.40} is damaged")
+    return member.filename.removesuffix(".npy"), array
 
 
 def _hypothesis(tree: Any, depth: int) -> Hypothesis:

@@ -18,7 +18,7 @@ def require_terms(count: int, limit: int) -> None:
     """Refuse an expansion that could have too many terms."""
     if count > limit:
         raise LimitError(
-            f"the expansion could have {Decimal(int(count)):.3g} terms, and the limit is "
+            f"the expansion could take {Decimal(int(count)):.3g} terms or more, and the limit is "
             f"{limit:,}; keep the hypothesis as it is, or pass a larger limit"
         )
 

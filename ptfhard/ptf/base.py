@@ -12,9 +12,10 @@ from numpy.typing import NDArray
 
 from ptfhard.arrays import Floats, Points, Signs
 from ptfhard.errors import InputError
-from ptfhard.ptf.bounds import decide, row_grains
+from ptfhard.ptf.bounds import decide
 from ptfhard.ptf.frames import UNSURE, Enclosure, Frame, Screen
-from ptfhard.ptf.points import Block, as_block, entries_per_row, float_runs, require_finite
+from ptfhard.ptf.lattice import lattice_steps, proves_zero
+from ptfhard.ptf.points import Block, as_block, entries_per_row, require_finite
 from ptfhard.threads import run_chunks
 
 Terms: TypeAlias = dict[tuple[int, ...], Fraction]
@@ -133,6 +134,13 @@ class Hypothesis(ABC):
         return results
 
 
+def require_hypothesis(value: Any) -> None:
+    """Refuse anything but a hypothesis."""
+    if not isinstance(value, Hypothesis):
+        found = type(value).__name__
+        raise InputError(f"expected a hypothesis, such as Halfspace(weights), got {found}")
+
+
 def _checked_coordinates(coordinates: Any) -> str | None:
     if coordinates is not None and not isinstance(coordinates, str):
         raise InputError(f"coordinates must be text, got {coordinates!r:.40}")
@@ -209,13 +217,11 @@ class PolynomialThreshold(Hypothesis):
 
     def _settle(self, block: Block, enclosure: Enclosure) -> Signs:
         """The signs at finite points whose enclosures hold 0."""
-        # The exact value is a whole multiple of its step, so below one step it is 0.
-        grains = row_grains(*float_runs(block)) if block.dtype.kind == "f" else np.zeros(1, int)
-        steps = np.ldexp(0.5, self._grain + self.degree * grains)
-        signs = np.where(np.abs(enclosure[0]) + enclosure[1] < steps, np.int8(0), np.int8(UNSURE))
+        steps = lattice_steps(block, self._grain, self.degree)
+        signs = np.where(proves_zero(enclosure, steps), np.int8(0), np.int8(UNSURE))
         rows = np.flatnonzero(signs)
         if rows.size and (tight := self._enclose_tightly(block[rows])) is not None:
-            is_zero = np.abs(tight[0]) + tight[1] < np.broadcast_to(steps, len(signs))[rows]
+            is_zero = proves_zero(tight, steps[rows])
             signs[rows] = np.where(is_zero, 0, decide(tight))
             rows = np.flatnonzero(signs == UNSURE)
         if rows.size:

@@ -15,7 +15,9 @@ from ptfhard.ptf.coefficients import number_array
 from ptfhard.ptf.forms import Forms
 from ptfhard.ptf.frames import UNSURE, Frame, Screen
 from ptfhard.ptf.halfspace import Halfspace
-from ptfhard.ptf.points import Block, entries_per_row
+from ptfhard.ptf.lattice import grain, lattice_steps, proves_zero
+from ptfhard.ptf.points import Block, entries_per_row, require_finite
+from ptfhard.ptf.tiles import LANES
 
 MAX_DEPTH = 64
 MAX_PARTS = 1_000_000
@@ -112,28 +114,22 @@ class BooleanFunction(Hypothesis):
         return 2 * holds.view(np.int8) - 1
 
     @cached_property
-    def _batch(self) -> tuple[list[int], Forms, Floats] | None:
-        """The positions of the halfspaces that are evaluated together, their forms and biases."""
+    def _batch(self) -> "_Halfspaces | None":
         forms = {
             position: form
             for position, part in enumerate(self.parts)
             if isinstance(part, Halfspace) and (form := part.float_form()) is not None
         }
-        if len(forms) < _BATCH_FROM:
-            return None
-        stacked = np.array(list(forms.values()))
-        return list(forms), Forms("weights", stacked[:, :-1]), stacked[:, -1].copy()
-
-    def _others(self, positions: list[int]) -> list[int]:
-        return sorted(set(range(len(self.parts))).difference(positions))
+        return _Halfspaces(forms) if len(forms) >= _BATCH_FROM else None
 
     def screen(self, frame: Frame) -> Screen | None:
         self.check_dimension(frame.dimension)
         batched, evaluate = [], None
-        if self._batch and (evaluate := frame.linear(self._batch[1].weights, self._batch[2])):
-            batched = self._batch[0]
+        if (batch := self._batch) and (evaluate := frame.linear(batch.forms.weights, batch.biases)):
+            batched = batch.positions
+        others = sorted(set(range(len(self.parts))).difference(batched))
         screens = []
-        for position in (others := self._others(batched)):
+        for position in others:
             if (screen := self.parts[position].screen(frame)) is None:
                 return None
             screens.append(screen)
@@ -148,23 +144,40 @@ class BooleanFunction(Hypothesis):
         return signs
 
     def block_rows(self, block: Block) -> int:
-        # Small enough that the block stays in cache from one part to the next.
-        by_memory = max((1 << 18) // max(entries_per_row(block), len(self.parts)), 256)
-        return min(by_memory, *(part.block_rows(block) for part in self.parts))
+        # Small enough that the block, and the parts' values, stay in cache from part to part.
+        by_memory = max(min((1 << 20) // entries_per_row(block), (1 << 16) // len(self.parts)), 256)
+        return min(by_memory // LANES * LANES, *(part.block_rows(block) for part in self.parts))
 
     def block_signs(self, block: Block, first_row: int) -> Signs:
-        part_signs = np.empty((len(self.parts), len(block)), np.int8)
-        pending: Iterable[int] = range(len(self.parts))
+        part_signs = np.full((len(self.parts), len(block)), UNSURE, np.int8)
         if self._batch:
-            positions, forms, biases = self._batch
-            values, errors = forms.enclose(block)
-            values += biases  # one rounding, relative to the result: the errors cover it
-            part_signs.fill(UNSURE)
-            part_signs[positions] = decide((values.T, errors.T))
-            pending = np.flatnonzero(part_signs.max(axis=1) == UNSURE)
-        for position in pending:
+            part_signs[self._batch.positions] = self._batch.signs(block, first_row)
+        for position in np.flatnonzero(part_signs.max(axis=1) == UNSURE):
             part_signs[position] = self.parts[position].block_signs(block, first_row)
         return self._combine(part_signs)
+
+
+class _Halfspaces:
+    """The parts that are halfspaces, evaluated together."""
+
+    def __init__(self, form_by_position: dict[int, Floats]) -> None:
+        stacked = np.array(list(form_by_position.values()))
+        self.positions = list(form_by_position)
+        self.forms, self.biases = Forms("weights", stacked[:, :-1]), stacked[:, -1].copy()
+
+    @cached_property
+    def _grain(self) -> int:
+        return grain(self.forms.weights, self.biases)
+
+    def signs(self, block: Block, first_row: int) -> Signs:
+        """Signs or UNSURE, in shape (halfspaces, points)."""
+        values, errors = (np.ascontiguousarray(part.T) for part in self.forms.enclose(block))
+        values += self.biases[:, None]  # one rounding, relative to the result: `slack` covers it
+        signs = decide((values, errors))
+        if signs.max() == UNSURE:
+            require_finite(block, first_row)
+            signs *= ~proves_zero((values, errors), lattice_steps(block, self._grain, 1))
+        return signs
 
 
 def require_depth(depth: int) -> None:

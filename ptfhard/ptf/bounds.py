@@ -12,8 +12,6 @@ from ptfhard.ptf.frames import UNSURE, Enclosure
 # More than 2**100 operations can lose to underflow, yet far from the slow subnormal range.
 TINY = 2.0**-960
 
-_MAGNITUDE = 2**63 - 1
-
 
 def slack(roundings: int) -> float:
     """The error of a sum, relative to its terms' absolute sum, if each is rounded this often.
@@ -61,33 +59,6 @@ def frozen(array: NDArray) -> NDArray:
     view = array.view()
     view.flags.writeable = False
     return view
-
-
-def grain(*arrays: Floats | float) -> int:
-    """The largest g ≤ 0 such that all these numbers are whole multiples of 2**g."""
-    numbers = [np.ravel(array) for array in arrays]
-    return min(int(row_grains(part, np.array([0, part.size]))[0]) for part in numbers)
-
-
-def row_grains(entries: Floats, starts: NDArray) -> NDArray[np.int64]:
-    """`grain` of each run of finite entries."""
-    return _row_grains(frozen(entries).view(np.int64), starts.astype(np.int64))
-
-
-@kernel
-def _row_grains(bits: NDArray[np.int64], starts: NDArray[np.int64]) -> NDArray[np.int64]:
-    grains = np.empty(len(starts) - 1, np.int64)
-    for row in range(len(grains)):
-        least = 0
-        run = bits[starts[row] : starts[row + 1]]
-        for place in range(len(run)):
-            magnitude = run[place] & _MAGNITUDE
-            mantissa = magnitude | (1 << 52)
-            lowest_bit = np.float64(mantissa & -mantissa).view(np.int64) >> 52
-            exponent = (magnitude >> 52) + lowest_bit - (1075 + 1023)
-            least = min(least, exponent if magnitude else 0)
-        grains[row] = least
-    return grains
 
 
 def row_norms(entries: Floats, starts: NDArray[np.int64]) -> Floats:

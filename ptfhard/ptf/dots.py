@@ -9,7 +9,7 @@ from ptfhard.arrays import Floats, Integers
 from ptfhard.jit import kernel
 from ptfhard.ptf.bounds import TINY, compiled_slack, frozen, slack
 from ptfhard.ptf.frames import Enclosure
-from ptfhard.ptf.lanes import aligned_zeros, load, prefetch, total
+from ptfhard.ptf.lanes import aligned_zeros, load, prefetch, spread, total
 from ptfhard.ptf.points import Block, SparseRows, flat_view
 
 _WIDTH = 8
@@ -52,11 +52,10 @@ def _by_rows(flat: NDArray, row_step: int, weights: Floats, values: Floats, size
             (row + 2 * gap) * row_step,
             (row + 3 * gap) * row_step,
         )
-        sum_a, sum_b = tail * load(flat, a + last, _WIDTH), tail * load(flat, b + last, _WIDTH)
-        sum_c, sum_d = tail * load(flat, c + last, _WIDTH), tail * load(flat, d + last, _WIDTH)
-        size_a, size_b, size_c, size_d = abs(sum_a), abs(sum_b), abs(sum_c), abs(sum_d)
-        for column in range(0, body, _WIDTH):
-            factors = load(weights, column, _WIDTH)
+        sum_a = sum_b = sum_c = sum_d = size_a = size_b = size_c = size_d = spread(0.0, _WIDTH)
+        for window in range(0, len(weights), _WIDTH):
+            column = min(window, last)
+            factors = load(weights, column, _WIDTH) if window < body else tail
             sum_a, size_a = _step(flat, a + column, factors, sum_a, size_a)
             sum_b, size_b = _step(flat, b + column, factors, sum_b, size_b)
             sum_c, size_c = _step(flat, c + column, factors, sum_c, size_c)

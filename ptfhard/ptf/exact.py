@@ -4,6 +4,8 @@ A number is a run of signed 26-bit limbs, least significant first, and a *place*
 2**(26 * (place + i)). Every float is three limbs. After `_carry`, the top limb has the sign.
 """
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -11,15 +13,19 @@ from ptfhard.arrays import Floats, Integers, Signs
 from ptfhard.jit import kernel
 from ptfhard.ptf.bounds import frozen
 from ptfhard.ptf.monomials import PADDING, Table, runs
-from ptfhard.ptf.points import Block, SparseRows, fits_float64, starts_of
+from ptfhard.ptf.points import Block, SparseRows, entries_per_row, fits_float64, starts_of
+from ptfhard.threads import run_chunks
 
 Limbs = NDArray[np.int64]
+# An int64. Constants are cast to it, or numba would compile a callee once more for each.
+Word = Any
 
 _BITS = 26
 _MASK = (1 << _BITS) - 1
 _HALF = 1 << (_BITS - 1)
 _FLOAT_PLACES = 42  # a float's limbs lie within this many places of place 0
 _PLACE_OF_ONE = -2
+_LINKS_PER_CALL = 1 << 22  # weights and factors, at some tens of nanoseconds each
 _SPARE = 3  # limbs above a sum, for its carries
 
 
@@ -36,19 +42,27 @@ class Circuit:
         # Terms are filed under their last form, so that a point visits only those it can reach.
         last = table.max(axis=1, initial=PADDING)
         order = np.argsort(last)
-        self._arguments = (
+        self._arguments: tuple[Any, ...] = (
             *_arguments(by_column.starts, by_column.columns, by_column.entries),
             starts_of(np.bincount(last - PADDING, minlength=by_column.width + 1)),
             *_arguments(*runs(table[order]), coefficients[order]),
             max(table.shape[1], 1),
             gain,
         )
+        self._links_per_entry = (len(by_column.entries) + table.size) / len(by_column) + 1
 
     def signs(self, block: Block) -> Signs:
         """The exact sign at each of these finite points."""
         rows = _float_pieces(block)
         signs = np.empty(len(rows), np.int8)
-        _exact_signs(*_arguments(rows.starts, rows.columns, rows.entries), *self._arguments, signs)
+
+        def task(start: int, stop: int) -> None:
+            part = rows[start:stop]
+            points: Any = _arguments(part.starts, part.columns, part.entries)
+            signs[start:stop] = _exact_signs(*points, *self._arguments)
+
+        links = self._links_per_entry * entries_per_row(rows)
+        run_chunks(task, len(rows), int(_LINKS_PER_CALL / links) + 1, "Settling ties")
         return signs
 
 
@@ -69,9 +83,9 @@ def _float_pieces(block: Block) -> SparseRows:
 
 
 @kernel
-def _split(value: float) -> tuple[int, int, int, int]:
+def _split(value: float) -> tuple[Word, Word, Word, Word]:
     """A float's place and its three limbs."""
-    bits = np.float64(value).view(np.int64)
+    bits: Word = np.float64(value).view(np.int64)
     exponent = (bits >> 52) & 0x7FF
     mantissa = (bits & ((1 << 52) - 1)) | (np.int64(exponent > 0) << 52)
     position = max(exponent, 1) - 1075 + _FLOAT_PLACES * _BITS
@@ -94,7 +108,7 @@ def _add_multiple(limbs: Limbs, at: int, factor: int, low: int, middle: int, hig
 
 
 @kernel
-def _carry(limbs: Limbs, start: int, stop: int) -> tuple[int, int]:
+def _carry(limbs: Limbs, start: Word, stop: Word) -> tuple[Word, Word]:
     """Bring every limb into [-2**25, 2**25), and return the range without its outer zeros."""
     carry = 0
     for at in range(start, stop):
@@ -109,7 +123,7 @@ def _carry(limbs: Limbs, start: int, stop: int) -> tuple[int, int]:
 
 
 @kernel
-def _place_range(values: Floats) -> tuple[int, int]:
+def _place_range(values: Floats) -> tuple[Word, Word]:
     """The least and the greatest place among these floats and the number 1."""
     smallest = largest = 1.0
     for at in range(len(values)):
@@ -120,7 +134,7 @@ def _place_range(values: Floats) -> tuple[int, int]:
 
 
 @kernel
-def _scale(limbs: Limbs, value: float, gain: float) -> tuple[int, int]:
+def _scale(limbs: Limbs, value: float, gain: float) -> tuple[Word, Word]:
     """Write value · gain to the first 7 limbs, and return its place and its length."""
     place, low, middle, high = _split(value)
     if gain == 1:
@@ -136,8 +150,8 @@ def _scale(limbs: Limbs, value: float, gain: float) -> tuple[int, int]:
 
 @kernel
 def _multiply(
-    limbs: Limbs, start: int, stop: int, other_start: int, other_stop: int, target: int
-) -> tuple[int, int]:
+    limbs: Limbs, start: Word, stop: Word, other_start: Word, other_stop: Word, target: Word
+) -> tuple[Word, Word]:
     """Write the product of two runs from `target` on. The other must have under 2**10 limbs."""
     end = target + (stop - start) + (other_stop - other_start) + 1
     for at in range(target, end):
@@ -162,8 +176,8 @@ def _exact_signs(
     coefficients: Floats,
     degree: int,
     gain: float,
-    signs: Signs,
-) -> None:
+) -> Signs:
+    signs = np.empty(len(starts) - 1, np.int8)
     form_count = len(filed_starts) - 2
     # Every form gets the same window of places, wide enough for any sum that these numbers make.
     least_entry, most_entry = _place_range(entries)
@@ -233,3 +247,4 @@ def _exact_signs(
             for at in range(form_starts[form], form_stops[form]):
                 pool[at] = 0
             form_starts[form] = form_stops[form] = 0
+    return signs

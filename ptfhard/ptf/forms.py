@@ -13,7 +13,15 @@ from ptfhard.ptf.bounds import TINY, frozen, largest, row_norms, slack
 from ptfhard.ptf.coefficients import exact_floats
 from ptfhard.ptf.frames import Enclosure, Evaluator, Frame
 from ptfhard.ptf.lanes import aligned_zeros, has_wide_registers, load, multiply_add, spread, store
-from ptfhard.ptf.points import Block, SparseRows, as_float64, entries_per_row, float_runs, is_sparse
+from ptfhard.ptf.points import (
+    Block,
+    SparseRows,
+    absolute,
+    as_float64,
+    entries_per_row,
+    float_runs,
+    is_sparse,
+)
 from ptfhard.ptf.tiles import LANES, Source, fill, padded_length, source_of
 
 # A frame takes dense weights, so sparse ones are offered to it only up to this many entries.
@@ -33,7 +41,7 @@ class Forms:
     """The rows of a dense or sparse matrix, as linear forms."""
 
     def __init__(self, name: str, weights: Any) -> None:
-        self.weights = (
+        self.weights: Any = (
             _sparse_copy(name, weights) if is_sparse(weights) else exact_floats(name, weights, 2)
         )
         self.count, self.dimension = map(int, self.weights.shape)
@@ -69,7 +77,7 @@ class Forms:
         """Enough points to keep the product busy, and few enough to stay in cache."""
         width = entries_per_row(block)
         if self.suit_tiles(block):
-            return LANES * min(512, (1 << 22) // (self.count * width) + 1)
+            return LANES * min(512, (1 << 21) // (self.count * width) + 1)
         wide = max(self.count, width)
         return max((1 << 16) // wide, min(256, (1 << 23) // wide), 1)
 
@@ -78,7 +86,7 @@ class Forms:
 
         The errors come from Σ|w·x| if `tightly`, and otherwise from max|w| · Σ|x|.
         """
-        if not tightly and self.suit_tiles(block):
+        if not tightly and isinstance(block, np.ndarray) and self.suit_tiles(block):
             values, errors = np.empty((2, len(self.packed.scales), padded_length(len(block))))
             source = source_of(block, np.arange(self.dimension))
             _on_tiles(self.packed, source, values.ravel(), errors.ravel(), values.shape[1])
@@ -89,7 +97,7 @@ class Forms:
         else:
             weights, relative = self._for_dense_points.T, slack(self.dimension + 1)
         if tightly:
-            errors = _product(abs(block), abs(weights))
+            errors = _product(absolute(block), abs(weights))
             errors *= relative
         else:
             errors = np.outer(row_norms(*float_runs(block)), self._largest * relative + TINY)

@@ -11,12 +11,13 @@ from ptfhard.arrays import Floats, Signs
 from ptfhard.errors import InputError
 from ptfhard.ptf.algebra import checked_map, require_terms
 from ptfhard.ptf.base import MAX_TERMS, PolynomialThreshold, Terms
-from ptfhard.ptf.bounds import decide, grain
+from ptfhard.ptf.bounds import decide
 from ptfhard.ptf.coefficients import Coefficients, Number
 from ptfhard.ptf.dots import enclose_dots
 from ptfhard.ptf.exact import Circuit
 from ptfhard.ptf.extraction import refine_dots
 from ptfhard.ptf.frames import Enclosure, Frame, Screen
+from ptfhard.ptf.lattice import grain
 from ptfhard.ptf.points import Block, SparseRows, entries_per_row, fits_float64, starts_of
 
 
@@ -94,7 +95,7 @@ class Halfspace(PolynomialThreshold):
     def block_rows(self, block: Block) -> int:
         # Floats stream past once. Other types are converted, and the copy should stay in cache.
         entries = 1 << 23 if block.dtype in (np.float64, np.float32) else 1 << 19
-        return max(4, min(1 << 15, entries // entries_per_row(block)))
+        return max(4, min(1 << 16, entries // entries_per_row(block)))
 
     def _enclose(self, block: Block) -> Enclosure:
         return enclose_dots(block, self._pieces[0, :-1], self._pieces[0, -1])

@@ -5,7 +5,7 @@ dense polynomial costs one multiply-add a term and a sparse one about two. Point
 into a *tile*, which has a row of LANES numbers for each variable. Row 0 holds ones, for padding.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from ptfhard.ptf.bounds import frozen, polynomial_errors, slack
 from ptfhard.ptf.frames import Enclosure
 from ptfhard.ptf.lanes import aligned_zeros, if_less, load, multiply_add, spread, store
 from ptfhard.ptf.monomials import PADDING, Table, runs
-from ptfhard.ptf.points import Block, SparseRows, as_float64
+from ptfhard.ptf.points import Block, SparseRows, absolute
 from ptfhard.ptf.tiles import LANES, Source, fill, padded_length, source_of
 
 
@@ -67,7 +67,7 @@ class Horner:
         sums = min(2 * count + 2, len(distinct) + 2) + len(outer)
         self._slack = slack(merges + sums + 2 * rows.shape[1])
         degrees = (rows != PADDING).sum(axis=1)
-        self._size_by_degree = np.bincount(degrees, np.abs(coefficients), self._degree + 1)
+        self._size_by_degree: Any = np.bincount(degrees, np.abs(coefficients), self._degree + 1)
 
     def enclose(self, block: Block, variables: Integers) -> Enclosure:
         """Bound each term by the point's largest coordinate, which costs next to nothing.
@@ -80,7 +80,7 @@ class Horner:
     def errors(self, block: Block, variables: Integers) -> Floats:
         """Errors for the values of `enclose` that follow from Σ|term|, at the same cost again."""
         program = self._program._replace(coefficients=self._sizes)
-        sizes, radii = self._run(program, abs(as_float64(block)), variables)
+        sizes, radii = self._run(program, absolute(block), variables)
         return sizes * self._slack + polynomial_errors(radii, np.zeros(self._degree + 1), 0.0)
 
     def _run(self, program: _Program, block: Block, variables: Integers) -> tuple[Floats, Floats]:

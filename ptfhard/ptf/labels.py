@@ -49,6 +49,8 @@ def two_classes(classes: ArrayLike) -> tuple[Signs, dict[Any, int]]:
 
 
 def _as_vector(classes: ArrayLike) -> NDArray:
+    if isinstance(classes, np.ma.MaskedArray) and np.ma.is_masked(classes):
+        raise InputError("the labels hold a missing (masked) value")
     try:
         array = np.asarray(classes)
     except ValueError as error:

@@ -11,13 +11,15 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
 from numba.core.registry import cpu_target
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
 
 from ptfhard.arrays import Floats
 from ptfhard.jit import kernel
+
+intrinsic: Any = extending.intrinsic  # its own annotation counts `typing` as an argument
 
 _INDEX = ir.IntType(32)
 

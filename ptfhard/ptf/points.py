@@ -72,9 +72,6 @@ class SparseRows:
             kept = np.repeat(self.starts[rows] - starts[:-1], lengths) + np.arange(starts[-1])
         return SparseRows(starts, frozen(self.columns[kept]), self.entries[kept], self.width)
 
-    def __abs__(self) -> "SparseRows":
-        return replace(self, entries=np.abs(self.entries))
-
     def matrix(self) -> Any:
         """The same rows as a SciPy array, which may share their memory."""
         from scipy.sparse import csr_array
@@ -164,6 +161,13 @@ def as_float64(block: Block) -> Block:
     if isinstance(block, SparseRows):
         return replace(block, entries=block.entries.astype(np.float64, copy=False))
     return block.astype(np.float64, copy=False)
+
+
+def absolute(block: Block) -> Block:
+    """The points with each stored entry replaced by its absolute value, in float64."""
+    if isinstance(block, SparseRows):
+        return replace(block, entries=np.abs(block.entries, dtype=np.float64))
+    return np.abs(block, dtype=np.float64)
 
 
 def flat_view(array: NDArray) -> tuple[NDArray, int, int]:

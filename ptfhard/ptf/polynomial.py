@@ -10,12 +10,13 @@ from ptfhard.arrays import Floats, Integers, Signs, index_array, whole_number
 from ptfhard.errors import InputError
 from ptfhard.ptf.algebra import checked_map, collect_terms, require_terms
 from ptfhard.ptf.base import MAX_TERMS, PolynomialThreshold, Terms
-from ptfhard.ptf.bounds import frozen, grain
+from ptfhard.ptf.bounds import frozen
 from ptfhard.ptf.coefficients import Coefficients, Number, number_array
 from ptfhard.ptf.exact import Circuit
 from ptfhard.ptf.frames import Enclosure, Frame, Screen
 from ptfhard.ptf.halfspace import Halfspace
 from ptfhard.ptf.horner import Horner
+from ptfhard.ptf.lattice import grain
 from ptfhard.ptf.monomials import (
     MAX_DEGREE,
     PADDING,
@@ -252,7 +253,7 @@ class Polynomial(PolynomialThreshold):
     def block_rows(self, block: Block) -> int:
         width = entries_per_row(block)
         work = len(self.monomials) * min(1, _VISIT_COST * width / max(len(self._variables), 1))
-        return LANES * max(1, int(min(1 << 14, (1 << 20) / width, (1 << 27) / (work + 1))) // LANES)
+        return LANES * max(1, int(min(1 << 14, (1 << 20) / width, (1 << 26) / (work + 1))) // LANES)
 
     def _nonzero_terms(self) -> tuple[Table, Floats, int]:
         present = self._pieces[0] != 0
@@ -306,5 +307,6 @@ class Polynomial(PolynomialThreshold):
         return Circuit(identity, self._table[terms], self._pieces[pieces, terms])
 
     def _exact_signs(self, block: Block) -> Signs:
-        sparse = isinstance(block, SparseRows)
-        return self._circuit.signs(self._restricted(block) if sparse else block[:, self._variables])
+        if isinstance(block, SparseRows):
+            return self._circuit.signs(self._restricted(block))
+        return self._circuit.signs(block[:, self._variables])

@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from fractions import Fraction
 from functools import cached_property
+from itertools import accumulate
 from typing import Any, Self
 
 import numpy as np
@@ -13,11 +14,11 @@ from ptfhard.arrays import Floats, Signs, whole_number
 from ptfhard.errors import InputError
 from ptfhard.ptf.algebra import checked_map, require_terms
 from ptfhard.ptf.base import MAX_TERMS, PolynomialThreshold, Terms
-from ptfhard.ptf.bounds import grain
 from ptfhard.ptf.coefficients import exact_float, exact_floats
 from ptfhard.ptf.exact import Circuit
 from ptfhard.ptf.forms import Forms
 from ptfhard.ptf.frames import Enclosure, Frame, Screen
+from ptfhard.ptf.lattice import grain
 from ptfhard.ptf.monomials import (
     PADDING,
     Table,
@@ -65,7 +66,8 @@ class _ThroughForms(PolynomialThreshold):
         rows = [self._forms.row(form) for form in range(self._forms.count)]
         factor_lists = as_tuples(products.table)
         # The work grows with each product's own expansion, even where they share monomials.
-        require_terms(sum(_expansion_size(rows, factors) for factors in factor_lists), limit)
+        for count in accumulate(_expansion_size(rows, factors) for factors in factor_lists):
+            require_terms(count, limit)
         gain = Fraction(products.gain)
         total: Terms = defaultdict(Fraction)
         for coefficient, factors in zip(products.coefficients, factor_lists, strict=True):

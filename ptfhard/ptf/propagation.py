@@ -34,14 +34,13 @@ class Products:
         """Enclose the sum, given the f_k in shape (points, forms)."""
         count, tile_rows = len(forms[0]), np.arange(len(self.biases))
         values, errors = np.empty((2, padded_length(count)))
-        _on_enclosures(
-            self._program, *(source_of(part, tile_rows) for part in forms), values, errors
-        )
+        sources = source_of(forms[0], tile_rows), source_of(forms[1], tile_rows)
+        _on_enclosures(self._program, *sources, values, errors)
         return values[:count], errors[:count]
 
     def enclose_through(self, forms: Forms, block: Block) -> Enclosure:
         """Enclose the sum at some points. One that is not finite comes out unknown."""
-        if not forms.suit_tiles(block):
+        if not isinstance(block, np.ndarray) or not forms.suit_tiles(block):
             form_values, form_errors = forms.enclose(block)
             values, errors = self.enclose((form_values, form_errors))
             return values, errors + 0 * form_errors[:, 0]  # even if no term reads a form

@@ -17,7 +17,6 @@ from ptfhard.ptf.bounds import (
     compiled_slack,
     decide,
     frozen,
-    grain,
     largest,
     polynomial_errors,
     slack,
@@ -26,7 +25,8 @@ from ptfhard.ptf.coefficients import exact_float, exact_floats
 from ptfhard.ptf.exact import Circuit
 from ptfhard.ptf.frames import Enclosure, Frame, Screen
 from ptfhard.ptf.horner import Horner
-from ptfhard.ptf.monomials import PADDING
+from ptfhard.ptf.lattice import grain
+from ptfhard.ptf.monomials import PADDING, Table
 from ptfhard.ptf.points import Block, SparseRows, entries_per_row, is_sparse
 
 # Folding the matrix into panels halves the products, and pays from about this many points.
@@ -108,12 +108,12 @@ class Quadratic(PolynomialThreshold):
         require_terms(np.triu(present | present.T).sum() + np.count_nonzero(self.weights), limit)
         return collect_terms(*self._table())
 
-    def _table(self) -> tuple[Integers, Floats]:
+    def _table(self) -> tuple[Table, Floats]:
         """The non-zero terms, as a padded table of monomials and their coefficients."""
         pairs, singles = np.argwhere(self.matrix), np.flatnonzero(self.weights)
         lower = np.full((len(singles) + 1, 2), PADDING)
         lower[1:, 1] = singles
-        coefficients = [[self.bias], self.weights[singles], self.matrix[tuple(pairs.T)]]
+        coefficients = [np.array([self.bias]), self.weights[singles], self.matrix[tuple(pairs.T)]]
         return np.concatenate([lower, np.sort(pairs)]), np.concatenate(coefficients)
 
     def block_rows(self, block: Block) -> int:

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from ptfhard.arrays import Points, Signs
 from ptfhard.errors import InputError
-from ptfhard.ptf.base import Hypothesis
+from ptfhard.ptf.base import Hypothesis, require_hypothesis
 from ptfhard.ptf.labels import two_classes
 
 _TAIL = 0.025
@@ -90,9 +90,6 @@ def score_arrays(points: Points, classes: ArrayLike, hypothesis: Hypothesis) -> 
     >>> score, score.mapping
     (Score(correct=2, points=3, zeros=1), {'no': -1, 'yes': 1})
     """
-    if not isinstance(hypothesis, Hypothesis):
-        raise InputError(
-            f"expected a hypothesis, such as Halfspace(weights), got {type(hypothesis).__name__}"
-        )
+    require_hypothesis(hypothesis)
     labels, mapping = two_classes(classes)
     return replace(tally(hypothesis.signs(points), labels, hypothesis.tie), mapping=mapping)

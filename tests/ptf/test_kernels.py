@@ -1,0 +1,109 @@
+"""The paths that only larger or sparser inputs take, each against Fractions."""
+
+from fractions import Fraction
+
+import numpy as np
+import pytest
+from scipy import sparse
+
+from ptfhard.ptf import BooleanFunction, Halfspace, Polynomial, Quadratic, SumOfProducts, forms
+from ptfhard.ptf.exact import Circuit
+from ptfhard.ptf.extraction import refine_dots
+from ptfhard.ptf.lattice import grain
+from ptfhard.ptf.points import as_block
+from ptfhard.threads import set_threads
+from tests.ptf.oracle import LAWS, boundary_points, drawer, exact_signs, exact_value, fractions
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+def assert_encloses(enclosure, exact):
+    for value, error, truth in zip(*enclosure, exact, strict=True):
+        if np.isfinite([value, error]).all():
+            assert abs(Fraction(value) - truth) <= Fraction(error)
+
+
+@pytest.mark.parametrize("law", LAWS)
+def test_error_free_dots_enclose_the_exact_value(law, rng):
+    for dimension, point_law in zip((1, 7, 8, 9, 16, 23, 40), LAWS, strict=True):
+        weights, bias = drawer(law, rng)(dimension), drawer(law, rng)(1)[0]
+        points = np.vstack([drawer(name, rng)((3, dimension)) for name in (law, point_law)])
+        exact = fractions(points) @ fractions(weights) + Fraction(bias)
+        for layout in (np.array, np.asfortranarray, sparse.csr_array):
+            enclosure = np.zeros(6), np.ones(6)
+            refine_dots(as_block(layout(points)), Halfspace(weights).weights, bias, enclosure)
+            assert_encloses(enclosure, exact)
+
+
+def test_ties_of_halfspaces_never_need_big_integers(rng, monkeypatch):
+    monkeypatch.delattr(Circuit, "signs")
+    weights, half = rng.standard_normal(20), rng.standard_normal((200, 20))
+    hypothesis, points = Halfspace(np.r_[weights, -weights]), np.c_[half, half]
+    points[::2, 0] = np.nextafter(points[::2, 0], np.inf * weights[0])
+    for layout in (np.array, sparse.csr_array):
+        assert hypothesis.signs(layout(points)).tolist() == [1, 0] * 100
+
+
+def test_grain():
+    for numbers, expected in (([0, 8], 0), ([3, -0.75], -2), ([0.1], -55), ([1 + 2**-52], -52)):
+        assert grain(np.array(numbers, float)) == expected
+    assert grain(5e-324) <= -1074
+
+
+@pytest.mark.parametrize("law", LAWS)
+def test_sparse_points_visit_the_right_terms(law, rng):
+    monomials = [rng.integers(3, size=rng.integers(4)).tolist() for _ in range(12)]
+    monomials += [[variable, 0] for variable in range(3, 60)]
+    hypothesis = Polynomial.from_arrays(monomials, drawer(law, rng)(len(monomials)))
+    points = np.zeros((12, 62))
+    points[:, :2], points[::2, [2, 61]] = drawer(law, rng)((12, 2)), 0.1
+    assert hypothesis.signs(sparse.csr_array(points)).tolist() == exact_signs(hypothesis, points)
+    assert "_postings" in vars(hypothesis)
+    exact = [exact_value(hypothesis, point) for point in fractions(points)]
+    assert_encloses(hypothesis._enclose(as_block(sparse.csr_array(points))), exact)
+
+
+@pytest.mark.parametrize("copies", [1, 100, 1100], ids=["whole", "panels", "horner"])
+def test_quadratics_near_their_boundary(copies, rng):
+    hypothesis = Quadratic(rng.standard_normal((50, 50)), rng.standard_normal(50), 0.3)
+    points = boundary_points(hypothesis, 50, 2, rng)
+    expected = exact_signs(hypothesis, points)
+    assert sorted(expected) == [-1, -1, 1, 1]
+    assert hypothesis.signs(np.tile(points, (copies, 1))).tolist() == expected * copies
+
+
+@pytest.mark.parametrize("tile_dimension", [0, 99], ids=["blas", "tiles"])
+def test_many_forms_near_their_boundary(tile_dimension, rng, monkeypatch):
+    monkeypatch.setattr(forms, "_max_tile_dimension", lambda: tile_dimension)
+    weights, biases = rng.standard_normal((11, 9)), rng.standard_normal(11)
+    terms = [(rng.standard_normal(), rng.integers(11, size=3)) for _ in range(8)]
+    for hypothesis in (
+        SumOfProducts(weights, biases, terms),
+        BooleanFunction(map(Halfspace, weights, biases), "parity"),
+    ):
+        points = boundary_points(hypothesis, 9, 17, rng)
+        expected = exact_signs(hypothesis, points)
+        assert sorted(expected) == [-1] * 17 + [1] * 17
+        for layout in (np.array, np.asfortranarray, sparse.csr_array):
+            assert hypothesis.signs(layout(points)).tolist() == expected
+
+
+def test_the_highest_degree():
+    hypothesis = Polynomial({(0,) * 256: 1e-300, (1,) * 255: -1e300, (): 5e-324})
+    points = [[1.7e308, 5e-324], [0.1, 0.1], [5e-324, 0], [-3.3, -1e-200]]
+    assert hypothesis.signs(points).tolist() == exact_signs(hypothesis, points)
+
+
+def test_threads_change_nothing(rng):
+    points = rng.integers(-2, 3, (70_000, 3)) * 0.1
+    hypothesis = Polynomial({(0, 1): 0.1, (2, 2): -0.1})
+    try:
+        for count in (1, 3):
+            set_threads(count)
+            expected = np.sign(np.rint(100 * (points[:, 0] * points[:, 1] - points[:, 2] ** 2)))
+            np.testing.assert_array_equal(hypothesis.signs(points), expected)
+    finally:
+        set_threads(None)
