@@ -26,6 +26,8 @@ def compare_parameters(*, xi: Any = None, degree: Any = None, labels: Any = None
     if k > MOST_LABELS:
         raise LimitError(f"labels is {k:,}, and the limit is {MOST_LABELS:,}")
     paper = parameters_of(complete(given | {"noise": "paper", "margin": "paper"}), blocks, k)
+    if not paper.noise:
+        raise LimitError(f"xi is {recipe['xi']:g}, so small that no float holds the paper's noise")
     practical = parameters_of(recipe, blocks, k)
     return {
         **{name: recipe[name] for name in ("xi", "degree", "labels")},

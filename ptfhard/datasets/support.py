@@ -13,9 +13,11 @@ class Support:
     """The set Q of BGS §4.6. Point p of `points` has probability `weights[p] / total`.
 
     >>> from ptfhard import generate
-    >>> data = generate(pcp="p0", labels=1, noise=0.25, coins=1, margin=1, points=0, seed=0)
+    >>> data = generate(pcp="p0", labels=4, noise=0.5, coins=1, margin="paper", points=0)
     >>> data.support().accuracy(data.witness)
-    Fraction(7, 8)
+    Fraction(3, 4)
+
+    A point comes more than once if its noise covers a whole block, and so hides that block's level.
     """
 
     def __init__(self, distribution: Distribution) -> None:

@@ -15,6 +15,7 @@ from ptfhard.limits import require_memory
 from ptfhard.pcp.exact.residues import WholeExpression, sums_modulo
 from ptfhard.pcp.expression import Expression, expanded, ranks
 from ptfhard.pcp.parameters import Parameters
+from ptfhard.ptf.bounds import slack
 from ptfhard.ptf.monomials import PADDING, Table
 from ptfhard.ptf.points import starts_of
 
@@ -23,71 +24,94 @@ _REWRITING_COST = 15  # of a term, against that of meeting it at one point
 
 
 class Circuit(NamedTuple):
-    """The forms by atom, and the terms as a tree in which a node multiplies in one more form."""
+    """The forms by atom, and the terms as a tree in which a node multiplies in one more form.
+
+    Each whole number is held as residues, and as two estimates: the float sum of its parts, and
+    that of their sizes. Estimates are whole too, so none underflows.
+    """
 
     atom_starts: Integers  # atom a's entries run from here to the next atom's
     entry_forms: Integers
-    entry_weights: Integers  # (entries, primes)
-    child_starts: Integers  # node n's children, by increasing form; node 0 is the empty product
+    entry_estimates: Floats
+    entry_residues: Integers
+    first_nodes: Integers  # each form's child of node 0, the empty product; 0 if it has none
+    child_starts: Integers  # node n's children, by increasing form
     node_forms: Integers
-    node_coefficients: Integers  # (nodes, primes)
+    node_estimates: Floats
+    node_residues: Integers
     primes: Floats
     inverses: Floats  # of the product of the earlier primes, modulo each
+    slack: float  # the error of the estimated polynomial, relative to its estimated size
 
 
 def build_circuit(
     whole: WholeExpression, parameters: Parameters, primes: list[int], points: int
-) -> tuple[Circuit, int]:
-    """The circuit for a job of this many points, and how many forms it has."""
+) -> Circuit:
+    """The circuit for a job of this many points."""
     expression, scale = whole.expression, int(parameters.scale)
     ambient = parameters.vertices * parameters.labels
     if _pays_to_rewrite(expression, parameters, points):
-        sources, over_atoms = _over_atoms(expression, parameters)
+        terms, over_atoms = _over_atoms(expression, parameters)
         factors, count = over_atoms.factors, len(over_atoms.biases)
         atoms, owners = over_atoms.columns, over_atoms.owners
-
-        def weights(prime: int) -> Integers:
-            return np.ones(count, int)
+        numbers = np.zeros(count, int)  # every weight is 1, as the first is
     else:
         factors, count = expression.factors, len(expression.biases)
-        sources, biased = np.arange(len(factors)), np.flatnonzero(expression.biases)
+        terms, biased = np.arange(len(factors)), np.flatnonzero(expression.biases)
         heads = ambient + expression.columns // parameters.labels
         last = np.full(len(biased), ambient + parameters.vertices)
         atoms = np.concatenate([expression.columns, heads, last])
         owners = np.concatenate([expression.owners, expression.owners, biased])
-
-        def weights(prime: int) -> Integers:
-            residues = whole.weights.modulo(prime)
-            return np.concatenate([residues, residues, whole.biases.modulo(prime)[biased]])
-
+        numbers = np.append(np.tile(np.arange(len(heads)), 2), len(heads) + biased)
     require_memory(
-        16 * ambient + (len(atoms) + factors.size) * (48 + 4 * len(primes)),
+        16 * ambient + (len(atoms) + factors.size) * (80 + 4 * len(primes)),
         "the polynomial in exact arithmetic",
         "use fewer terms or forms, or a smaller instance",
     )
     entries, keys = ranks(atoms * count + owners)
     entry_atoms, entry_forms = np.divmod(keys, max(count, 1))
     ends, parents, node_forms = _tree(factors, count)
-    entry_weights = np.empty((len(keys), len(primes)), np.int32)
-    coefficients = np.empty((len(node_forms), len(primes)), np.int32)
+    first_nodes, firsts = np.zeros(count, np.uint64), 1 + np.flatnonzero(parents == 0)
+    first_nodes[node_forms[firsts]] = firsts
+
+    entry_residues = np.empty((len(keys), len(primes)), np.int32)
+    node_residues = np.empty((len(node_forms), len(primes)), np.int32)
     inverses, product = [], 1
     for column, prime in enumerate(primes):
-        entry_weights[:, column] = sums_modulo(entries, weights(prime), len(keys), prime)
-        by_term = whole.term_residues(prime, scale)[sources]
-        coefficients[:, column] = sums_modulo(ends, by_term, len(node_forms), prime)
+        weights = np.append(whole.weights.modulo(prime), whole.biases.modulo(prime))[numbers]
+        entry_residues[:, column] = sums_modulo(entries, weights, len(keys), prime)
+        coefficients = whole.term_residues(prime, scale)[terms]
+        node_residues[:, column] = sums_modulo(ends, coefficients, len(node_forms), prime)
         inverses.append(pow(product % prime, -1, prime))
         product *= prime
-    circuit = Circuit(
-        starts_of(np.bincount(entry_atoms, minlength=ambient + parameters.vertices + 1)),
-        entry_forms,
-        entry_weights,
-        starts_of(np.bincount(parents, minlength=len(node_forms))) + 1,
-        node_forms,
-        coefficients,
+    with np.errstate(all="ignore"):  # an overflow only leaves the work to the residues
+        rough_weights = np.append(whole.weights.estimates(), whole.biases.estimates())[numbers]
+        rough_coefficients = whole.term_estimates(scale)[terms]
+    # No sum is longer than the list that it draws on.
+    roundings = expression.degree * (len(atoms) + 8) + len(terms) + len(node_forms) + 8
+    return Circuit(
+        _run_starts(entry_atoms, ambient + parameters.vertices + 1),
+        entry_forms.astype(np.uint64),
+        _estimates(entries, rough_weights, len(keys)),
+        entry_residues,
+        first_nodes,
+        _run_starts(parents, len(node_forms)) + np.uint64(1),
+        node_forms.astype(np.uint64),
+        _estimates(ends, rough_coefficients, len(node_forms)),
+        node_residues,
         np.array(primes, float),
         np.array(inverses, float),
+        slack(roundings),
     )
-    return circuit, count
+
+
+def _run_starts(keys: Integers, count: int) -> Integers:
+    return starts_of(np.bincount(keys, minlength=count)).view(np.uint64)
+
+
+def _estimates(places: Integers, parts: Floats, count: int) -> Floats:
+    sums = [np.bincount(places, weights, count) for weights in (parts, np.abs(parts))]
+    return np.column_stack(sums).astype(float)
 
 
 def _pays_to_rewrite(expression: Expression, parameters: Parameters, points: int) -> bool:

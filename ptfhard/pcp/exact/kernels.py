@@ -1,6 +1,7 @@
 """The sign of the lowest non-zero coefficient of a polynomial in η, at each point.
 
-Residues are whole numbers held in floats, of size at most about 2^25, so no operation rounds.
+Residues are whole numbers held in floats, of size at most about 2^25, so no operation on them
+rounds. They are needed only where a float estimate of the constant term could be 0.
 """
 
 import numpy as np
@@ -44,103 +45,134 @@ def lowest_signs(
     offsets: Floats,
     atom_starts: Integers,
     entry_forms: Integers,
-    entry_weights: Integers,
+    entry_estimates: Floats,
+    entry_residues: Integers,
+    first_nodes: Integers,
     child_starts: Integers,
     node_forms: Integers,
-    node_coefficients: Integers,
+    node_estimates: Floats,
+    node_residues: Integers,
     primes: Floats,
     inverses: Floats,
-    form_count: int,
+    slack: float,
     first_head: int,
+    most_atoms: int,
     scale: float,
     degree: int,
     room: float,
     signs: Signs,
 ) -> None:
-    """Given `Draws`, a `Circuit` and |t| ≤ 2^-room; UNSURE where the root bound fails."""
+    """Given `Draws`, a `Circuit` and |t| ≤ 2^-room; UNSURE where the root bound fails.
+
+    It is one function because passing this many arrays would cost more than a point's work.
+    """
     width, blocks = np.uint64(len(primes)), levels.shape[1]
+    form_count, node_count = len(first_nodes), len(node_forms)
+    always_safe = PRIME_BITS * len(primes) + _SPARE_BITS < room
     reciprocals, total = np.empty(len(primes)), np.empty(len(primes))
     for q in range(width):
         reciprocals[q] = 1 / primes[q]
-    # The forms that a point touches get consecutive slots, and equal constants + slopes·t.
-    slots, touched = np.empty(form_count, np.int64), np.empty(form_count, np.int64)
-    for form in range(form_count):
-        slots[form] = -1
-    constants, slopes = np.empty((form_count, len(primes))), np.empty((form_count, len(primes)))
-    # The nodes whose forms are all touched: each one's number, parent and slot, and its product's
-    # coefficients of the last two powers of t.
-    walk = np.empty((len(node_forms), 3), np.uint64)
-    products = np.empty((2, len(node_forms), len(primes)))
-    always_safe = PRIME_BITS * len(primes) + _SPARE_BITS < room
+    atoms, multipliers = np.empty(most_atoms, np.uint64), np.empty(most_atoms)
+    # The forms that a point touches get slots from 1 up, and equal constants + slopes·t.
+    slots, touched = np.zeros(form_count, np.uint64), np.empty(form_count + 2, np.uint64)
+    rough_forms = np.empty((form_count + 1, 2))
+    constants = np.empty((form_count + 1, len(primes)))
+    slopes = np.empty((form_count + 1, len(primes)))
+    # The nodes whose forms are all touched: each one's number, its parent's place here, and its
+    # form's slot. Then its product, roughly, and as coefficients of the last two powers of t.
+    walk, rough_nodes = np.empty((node_count + 1, 3), np.uint64), np.empty((node_count, 2))
+    products = np.empty((2, node_count, len(primes)))
+    one = np.uint64(1)
 
     for point in range(len(labels)):
-        used, first = 0, starts[point]
-        for index in range(blocks + 1 + starts[point + 1] - first):
-            if index < blocks:
-                atom, size, slope = first_head + vertices[point, index], levels[point, index], 1.0
-            elif index == blocks:
-                atom, size, slope = len(atom_starts) - 2, scale, 0.0
-            else:
-                noisy = first + index - blocks - 1
-                atom, size, slope = np.int64(coordinates[noisy]), offsets[noisy], -1.0
-            if atom_starts[atom] == atom_starts[atom + 1]:
-                continue
-            for q in range(width):
-                total[q] = _reduced(size, primes[q], reciprocals[q])
-            for entry in range(np.uint64(atom_starts[atom]), np.uint64(atom_starts[atom + 1])):
+        for block in range(blocks):
+            atoms[block] = first_head + vertices[point, block]
+            multipliers[block] = levels[point, block]
+        atoms[blocks], multipliers[blocks], atom_count = len(atom_starts) - 2, scale, blocks + 1
+        for noisy in range(starts[point], starts[point + 1]):
+            atoms[atom_count], multipliers[atom_count] = coordinates[noisy], offsets[noisy]
+            atom_count += 1
+
+        end = one
+        for index in range(atom_count):
+            atom, multiplier = atoms[index], multipliers[index]
+            for entry in range(atom_starts[atom], atom_starts[atom + one]):
                 form = entry_forms[entry]
-                if slots[form] < 0:
-                    slots[form], touched[used] = used, form
-                    for q in range(width):
-                        constants[used, q] = slopes[used, q] = 0.0
-                    used += 1
-                own = np.uint64(slots[form])
-                for q in range(width):
-                    weight = entry_weights[entry, q]
-                    constants[own, q] += _reduced(total[q] * weight, primes[q], reciprocals[q])
-                    slopes[own, q] += slope * weight
-        for index in range(used):
-            own = np.uint64(index)
-            for q in range(width):
-                constants[own, q] = _reduced(constants[own, q], primes[q], reciprocals[q])
-                slopes[own, q] = _reduced(slopes[own, q], primes[q], reciprocals[q])
+                if not slots[form]:
+                    slots[form], touched[end] = end, form
+                    rough_forms[end, 0] = rough_forms[end, 1] = 0.0
+                    end += one
+                rough_forms[slots[form], 0] += multiplier * entry_estimates[entry, 0]
+                rough_forms[slots[form], 1] += abs(multiplier) * entry_estimates[entry, 1]
 
-        walk[0, 0], reached, step = 0, 1, 0
-        while step < reached:
-            node = np.int64(walk[step, 0])
-            low, high = child_starts[node], child_starts[node + 1]
-            scan = high - low <= 8 * used  # else search the children for each touched form
-            for index in range(high - low if scan else used):
-                child = low + index
-                if not scan:
+        reached = one
+        for slot in range(one, end):
+            child = first_nodes[touched[slot]]
+            walk[reached, 0], walk[reached, 1], walk[reached, 2] = child, 0, slot
+            reached += np.uint64(child != 0)
+        rough_nodes[0, 0] = rough_nodes[0, 1] = 1.0
+        value, size, weight = node_estimates[0, 0], node_estimates[0, 1], node_estimates[0, 1]
+        at = one
+        while at < reached:
+            node, parent, slot = walk[at, 0], walk[at, 1], walk[at, 2]
+            rough_nodes[at, 0] = rough_nodes[parent, 0] * rough_forms[slot, 0]
+            rough_nodes[at, 1] = rough_nodes[parent, 1] * rough_forms[slot, 1]
+            value += rough_nodes[at, 0] * node_estimates[node, 0]
+            size += rough_nodes[at, 1] * node_estimates[node, 1]
+            weight += node_estimates[node, 1]
+            low, high = child_starts[node], child_starts[node + one]
+            if high - low <= np.uint64(16) * end:
+                for child in range(low, high):
+                    slot = slots[node_forms[child]]
+                    walk[reached, 0], walk[reached, 1], walk[reached, 2] = child, at, slot
+                    reached += np.uint64(slot != 0)
+            else:  # too many children to scan, so search them for each touched form
+                for slot in range(one, end):
                     child, span = low, high - low
-                    while span > 1:
-                        half = span >> 1
-                        child += half * (node_forms[child + half] <= touched[index])
+                    while span > one:
+                        half = span >> one
+                        child += half * np.uint64(node_forms[child + half] <= touched[slot])
                         span -= half
-                slot = slots[node_forms[child]]
-                if slot >= 0 and (scan or slot == index):
-                    walk[reached, 0], walk[reached, 1], walk[reached, 2] = child, step, slot
-                    reached += 1
-            step += 1
-        for index in range(used):
-            slots[touched[index]] = -1
+                    walk[reached, 0], walk[reached, 1], walk[reached, 2] = child, at, slot
+                    reached += np.uint64(node_forms[child] == touched[slot])
+            at += one
 
-        sign, lowest, lowest_top = 0, 0, 0
-        for power in range(degree + 1):
+        is_clear = weight == 0 or (always_safe and abs(value) > slack * size)
+        sign = (value > 0) - (value < 0) if is_clear and weight else 0
+        if not is_clear:
+            for slot in range(one, end):
+                for q in range(width):
+                    constants[slot, q] = slopes[slot, q] = 0.0
+            for index in range(atom_count):
+                atom, slope = atoms[index], (index < blocks) - (index > blocks)
+                for q in range(width * np.uint64(atom_starts[atom] < atom_starts[atom + one])):
+                    prime, reciprocal = primes[q], reciprocals[q]
+                    multiplier = _reduced(multipliers[index], prime, reciprocal)
+                    for entry in range(atom_starts[atom], atom_starts[atom + one]):
+                        slot, residue = slots[entry_forms[entry]], entry_residues[entry, q]
+                        constants[slot, q] += _reduced(multiplier * residue, prime, reciprocal)
+                        slopes[slot, q] += slope * residue
+            for slot in range(one, end):
+                for q in range(width):
+                    constants[slot, q] = _reduced(constants[slot, q], primes[q], reciprocals[q])
+                    slopes[slot, q] = _reduced(slopes[slot, q], primes[q], reciprocals[q])
+        for slot in range(one, end):
+            slots[touched[slot]] = 0
+
+        lowest, lowest_top = 0, 0
+        for power in range(0 if is_clear else degree + 1):
             now, before = np.uint64(power & 1), np.uint64(1 - (power & 1))
             for q in range(width):
                 products[now, 0, q] = power == 0
-                total[q] = node_coefficients[0, q] * (power == 0)
-            for at in range(np.uint64(1), np.uint64(reached)):
-                here, parent, own = walk[at, 0], walk[at, 1], walk[at, 2]
+                total[q] = node_residues[0, q] * (power == 0)
+            for step in range(one, reached):
+                node, parent, slot = walk[step, 0], walk[step, 1], walk[step, 2]
                 for q in range(width):
-                    value = products[now, parent, q] * constants[own, q]
+                    value = products[now, parent, q] * constants[slot, q]
                     if power:
-                        value += products[before, parent, q] * slopes[own, q]
-                    products[now, at, q] = value = _reduced(value, primes[q], reciprocals[q])
-                    value *= node_coefficients[here, q]
-                    total[q] += _reduced(value, primes[q], reciprocals[q])
+                        value += products[before, parent, q] * slopes[slot, q]
+                    products[now, step, q] = value = _reduced(value, primes[q], reciprocals[q])
+                    total[q] += _reduced(value * node_residues[node, q], primes[q], reciprocals[q])
             top = _top_digit(total, primes, reciprocals, inverses)
             if top < 0:
                 continue

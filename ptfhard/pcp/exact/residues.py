@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ptfhard.arrays import Integers
+from ptfhard.arrays import Floats, Integers
 from ptfhard.errors import LimitError
 from ptfhard.pcp.expression import Expression
 from ptfhard.ptf.monomials import PADDING
@@ -15,6 +15,7 @@ from ptfhard.ptf.monomials import PADDING
 PRIME_BITS = 26
 MOST_BITS = 1 << 16
 
+_FLOAT_BITS = 1000
 _SIEVED = 1 << 16  # the numbers just under 2^26 whose primes are used
 _LEAST_PRIME_BITS = math.log2(2**PRIME_BITS - _SIEVED)
 
@@ -67,6 +68,12 @@ class Wholes(NamedTuple):
         """Each is below 2 to this power, in size."""
         return self.width + max(abs(self.factor) - 1, 0).bit_length()
 
+    def estimates(self) -> Floats:
+        """Each as a float, after three roundings; all infinite if some are too large."""
+        if self.bits > _FLOAT_BITS:
+            return np.full(len(self.shifts), np.inf)
+        return np.ldexp(self.mantissas.astype(float), self.shifts) * float(self.factor)
+
     def modulo(self, prime: int) -> Integers:
         """Their residues, from 0 up."""
         powers = np.array([self.factor % prime])
@@ -97,6 +104,12 @@ class WholeExpression:
         form = max(self.weights.bits, self.biases.bits, (self.unit - 1).bit_length())
         terms = math.log2(max(len(self._lacking), 1))
         return terms + self.coefficients.bits + self.expression.degree * (form + math.log2(reach))
+
+    def term_estimates(self, scale: int) -> Floats:
+        """`term_residues` as floats, after five roundings."""
+        powers = [(self.unit * scale) ** power for power in range(self.expression.degree + 1)]
+        floats = [power if power.bit_length() <= _FLOAT_BITS else np.inf for power in powers]
+        return self.coefficients.estimates() * np.array(floats, float)[self._lacking]
 
     def term_residues(self, prime: int, scale: int = 1) -> Integers:
         """The coefficients, for forms whose values are all multiplied by `scale` too."""

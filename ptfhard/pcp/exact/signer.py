@@ -59,19 +59,21 @@ def _polynomial_signer(
     degree, variables = whole.expression.degree, parameters.labels * parameters.blocks
     # A variable is level + offset or level + t, so this bounds the coefficients of all powers of t.
     primes = primes_for(whole.bits(2 * largest * (variables + 1)))
-    circuit, forms = build_circuit(whole, parameters, primes, points)
+    circuit = build_circuit(whole, parameters, primes, points)
+    forms = len(circuit.first_nodes)
     nodes, ambient = len(circuit.node_forms), parameters.vertices * parameters.labels
     require_memory(
-        get_threads() * (nodes + forms) * (24 + 16 * len(primes)),
+        get_threads() * (nodes + forms) * (40 + 16 * len(primes)),
         "evaluating the polynomial in exact arithmetic",
         "use fewer terms",
     )
     room = -margin.log10 * math.log2(10) - math.log2(parameters.scale)
-    fixed: tuple[Any, ...] = (*circuit, forms, ambient, parameters.scale, degree, room)
+    sizes = (ambient, variables + parameters.blocks + 1, parameters.scale, degree)
 
     def signs(draws: Draws) -> Signs:
         found = np.empty(len(draws.labels), np.int8)
-        lowest_signs(*draws, *fixed, found)
+        arguments: tuple[Any, ...] = (*draws, *circuit, *sizes, room, found)
+        lowest_signs(*arguments)
         if found.max(initial=0) == UNSURE:
             raise LimitError(
                 f"the root bound fails: at some point the polynomial's coefficients in η differ "
@@ -81,7 +83,7 @@ def _polynomial_signer(
         return found
 
     atoms = parameters.blocks + noisy_per_point(parameters) + 1
-    entries = min(len(circuit.entry_forms), int(atoms * np.diff(circuit.atom_starts).max()))
+    entries = min(len(circuit.entry_forms), int(atoms * int(np.diff(circuit.atom_starts).max())))
     reached = min(nodes, math.comb(min(forms, entries) + degree, degree))
     steps = len(primes) * (entries + (reached + len(primes)) * (degree + 1))
     return Signer(signs, max(1, min(points_per_chunk(parameters), _STEPS_PER_CHUNK // steps)))

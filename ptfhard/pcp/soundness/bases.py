@@ -1,6 +1,7 @@
 """The variables and bases in which BGS §4.1 and §4.2 rewrite a polynomial."""
 
 import math
+from decimal import Decimal
 from typing import NamedTuple
 
 import numpy as np
@@ -8,11 +9,13 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from ptfhard.arrays import Floats, Integers, whole_number
-from ptfhard.errors import InputError
+from ptfhard.errors import InputError, LimitError
 from ptfhard.limits import require_memory
 from ptfhard.pcp.draws import Draws
 from ptfhard.pcp.expression import distinct_rows
 from ptfhard.ptf.monomials import PADDING, Table, monomial_count
+
+MOST_PRODUCTS = 10_000_000
 
 
 def w_basis(clean: int) -> Floats:
@@ -51,18 +54,19 @@ class Choice(NamedTuple):
         kept = self.noisy // self.labels != self.vertices[block]
         return Choice(np.delete(self.vertices, block), self.noisy[kept], self.labels)
 
-    def variables(self, ambient_dimension: int) -> sparse.csr_array:
-        """The points that the test can make, as a combination of these rows.
+    def variables(self) -> tuple[Integers, sparse.csc_array]:
+        """The blocks' coordinates, and rows over them of which the test's points are combinations.
 
         The rows' multipliers are the variables that survive Lemma 4.1: each block's clean mean W,
         and then each noisy variable Z.
         """
-        columns = (self.vertices[:, None] * self.labels + np.arange(self.labels)).ravel()
-        rows = np.repeat(np.arange(len(self.vertices)), self.labels)
-        is_noisy = np.isin(columns, self.noisy)
-        rows[is_noisy] = len(self.vertices) + np.arange(len(self.noisy))
-        shape = (len(self.vertices) + len(self.noisy), ambient_dimension)
-        return sparse.csr_array((np.ones(len(rows)), (rows, columns)), shape)
+        vertices = np.sort(self.vertices)
+        coordinates = (vertices[:, None] * self.labels + np.arange(self.labels)).ravel()
+        owners = np.repeat(np.argsort(self.vertices), self.labels)
+        count = len(vertices) + len(self.noisy)
+        owners[np.searchsorted(coordinates, self.noisy)] = np.arange(len(vertices), count)
+        parts = (np.ones(len(owners)), owners, np.arange(len(owners) + 1))
+        return coordinates, sparse.csc_array(parts, (count, len(owners)))
 
 
 class ProductBasis:
@@ -79,11 +83,14 @@ class ProductBasis:
     def __init__(self, plain: int, gaussian: int, degree: int) -> None:
         count = plain + gaussian
         self._plain, self._count = plain, count
-        require_memory(
-            monomial_count(count, max(degree - 1, 0)) * count * (120 + 24 * degree),
-            f"the basis of polynomials of degree {degree} in {count} variables",
-            "lower the degree, or use fewer blocks",
-        )
+        what = f"the basis of polynomials of degree {degree} in {count} variables"
+        way_out = "lower the degree, or use fewer blocks or less noise"
+        if (products := monomial_count(count, max(degree - 1, 0)) * count) > MOST_PRODUCTS:
+            raise LimitError(
+                f"{what} needs a table of {Decimal(products):.3g} products, and the limit is "
+                f"{MOST_PRODUCTS:,}; {way_out}"
+            )
+        require_memory(products * (120 + 24 * degree), what, way_out)
         self.elements: Table = np.full((1, degree), PADDING)
         # Step j multiplies a polynomial of degree j by an affine form: its input is their outer
         # product, with the constant as the last variable.
@@ -101,13 +108,13 @@ class ProductBasis:
         forms, product = np.vstack([forms, one]), np.ones((len(factors), 1))  # padding reads `one`
         for step, column in zip(self._steps, factors.T, strict=True):
             outer = product[:, :, None] * forms[column][:, None, :]
-            product = outer.reshape(len(factors), step.shape[0]) @ step
+            product = (step @ outer.reshape(len(factors), step.shape[1]).T).T
         return product
 
     @property
     def work(self) -> int:
         """How many numbers `products` holds at once for each row."""
-        return self._steps[-1].shape[0] if self._steps else 1
+        return self._steps[-1].shape[1] if self._steps else 1
 
     def values(self, points: ArrayLike) -> Floats:
         """Each element at each point."""
@@ -133,6 +140,6 @@ class ProductBasis:
         weights = np.where(is_gaussian, np.sqrt((raised == raised[:, :1]).sum(axis=1)), 1.0)
         targets, self.elements = distinct_rows(np.sort(raised))
         down = np.flatnonzero(is_gaussian & (targets < size))
-        rows = np.append(np.arange(size * width), targets[down] * width + variables[down])
-        entries = (np.append(weights, weights[down]), (rows, np.append(targets, sources[down])))
-        self._steps.append(sparse.csr_array(entries, (size * width, len(self.elements))))
+        inputs = np.append(np.arange(size * width), targets[down] * width + variables[down])
+        entries = (np.append(weights, weights[down]), (np.append(targets, sources[down]), inputs))
+        self._steps.append(sparse.csr_array(entries, (len(self.elements), size * width)))

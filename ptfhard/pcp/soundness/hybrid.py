@@ -5,31 +5,38 @@ that block is 0. So one gradient, taken on the other blocks as a polynomial in t
 the coefficients of every vertex at once.
 """
 
+import math
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from ptfhard.arrays import Floats
+from ptfhard.arrays import Floats, Integers
 from ptfhard.errors import InputError
+from ptfhard.jit import kernel
 from ptfhard.limits import require_memory
-from ptfhard.pcp.basis import Basis
+from ptfhard.pcp.basis import AmbientBasis, Basis
 from ptfhard.pcp.expression import Expression, derivatives, expression_of
 from ptfhard.pcp.soundness.bases import Choice, ProductBasis
 from ptfhard.ptf import Hypothesis, PolynomialThreshold
+from ptfhard.ptf.monomials import monomial_count
 
 # Relative to a vertex's largest, a smaller coefficient is taken for round-off, and so for 0.
 ROUND_OFF = 2.0**-36
 
 _NUMBERS_PER_CHUNK = 1 << 21
-
-_product_basis = lru_cache(maxsize=16)(ProductBasis)
+_FEW_FORMS = 64
+_SMALL_BASIS = 2000
+_POWER_OF_ZERO = -(1 << 20)
+# From this share of non-zeros up, BLAS on the zeros too beats a sparse product.
+_DENSE_ENOUGH = 0.1
 
 
 class HybridCoefficients:
     """Equation (29) for a polynomial that is written in the coordinates of `basis`.
 
-    The results are floats, and are all multiplied by one power of 2 that keeps them in range.
+    The results are floats. Those of one call share a power of 2 that keeps them in range.
     """
 
     def __init__(self, polynomial: Hypothesis, basis: Basis) -> None:
@@ -38,15 +45,23 @@ class HybridCoefficients:
                 f"hybrid coefficients need a polynomial of degree 1 or more, got {polynomial!r:.60}"
             )
         polynomial.check_dimension(basis.dimension)
-        self.basis, self.degree = basis, polynomial.degree
+        self.degree = polynomial.degree
         expression = expression_of(polynomial)
-        coefficients, weights, self._biases = _normalised(expression)
+        coefficients, weights, self._gains, self._biases = _normalised(expression)
         shape = (len(self._biases), basis.dimension)
-        self._forms = sparse.csr_array((weights, (expression.owners, expression.columns)), shape)
+        self._forms = _matrix(weights, expression.owners, expression.columns, shape)
+        if shape[0] <= _FEW_FORMS and shape[0] * basis.ambient_dimension <= _NUMBERS_PER_CHUNK:
+            # Unfolding a few forms once is less work than unfolding each gradient.
+            self._forms, basis = (
+                basis.unfold(self._forms),
+                AmbientBasis(basis.vertices, basis.labels),
+            )
         parts = derivatives(expression)
-        self._cofactors = parts.cofactors
-        self._slopes = sparse.csr_array(
-            (coefficients[parts.terms] * parts.powers, (parts.rows, parts.forms)),
+        self._basis, self._cofactors = basis, parts.cofactors
+        self._slopes = _matrix(
+            coefficients[parts.terms] * parts.powers,
+            parts.rows,
+            parts.forms,
             (len(parts.cofactors), shape[0]),
         )
 
@@ -55,7 +70,7 @@ class HybridCoefficients:
 
         For a v among `others` it is read at that vertex's own W and Z, in place of 0.
         """
-        basis = self.basis
+        basis = self._basis
         hybrid = _product_basis(len(others.vertices), len(others.noisy), self.degree - 1)
         require_memory(
             8 * (len(hybrid) * len(self._biases) + (self.degree + 3) * basis.ambient_dimension),
@@ -70,20 +85,24 @@ class HybridCoefficients:
             if columns.shape[1] > len(columns):  # fewer columns give the same sums of squares
                 columns = np.transpose(np.linalg.qr(columns.T, mode="r"))
             for start in range(0, columns.shape[1], chunk):
-                gradient = basis.apply(self._forms.T @ columns[:, start : start + chunk])
+                gradient = basis.apply(self._forms.T.dot(columns[:, start : start + chunk]))
                 total += np.einsum("ij,ij->i", gradient, gradient)
         by_vertex = squares.reshape(self.degree, basis.vertices, basis.labels)
-        by_vertex *= by_vertex > ROUND_OFF**2 * by_vertex.max(axis=(0, 2))[:, None]
+        _clear_round_off(by_vertex)
         return by_vertex
 
     def _slopes_on(self, others: Choice, hybrid: ProductBasis) -> Floats:
-        """The derivative by each form, in the hybrid basis."""
+        """The derivative by each row of `_forms`, in the hybrid basis."""
         forms = np.zeros((len(self._biases), len(others.vertices) + len(others.noisy) + 1))
         forms[:, -1] = self._biases
         if self.degree > 1 and len(others.vertices):
-            points = self.basis.fold(others.variables(self.basis.ambient_dimension))
-            images = self._forms @ points.T
-            forms[:, :-1] = images.toarray() if sparse.issparse(images) else images
+            coordinates, variables = others.variables()
+            if isinstance(self._basis, AmbientBasis):
+                images = variables @ self._forms[:, coordinates].T
+            else:
+                images = variables @ self._basis.rows(coordinates) @ self._forms.T
+            forms[:, :-1] = (images.toarray() if sparse.issparse(images) else images).T
+            forms[:, :-1] *= self._gains[:, None]
         alive = np.append(forms.any(axis=1), True)  # padding reads the last
         rows = np.flatnonzero(alive[self._cofactors].all(axis=1))
         slopes = np.zeros((len(forms), len(hybrid)))
@@ -91,7 +110,8 @@ class HybridCoefficients:
         for start in range(0, len(rows), chunk):
             part = rows[start : start + chunk]
             slopes += self._slopes[part].T @ hybrid.products(forms, self._cofactors[part])
-        return slopes
+        slopes *= self._gains[:, None]
+        return np.ldexp(slopes, -np.frexp(np.abs(slopes).max(initial=0))[1])
 
 
 def distinguished_pairs(
@@ -108,22 +128,58 @@ def distinguished_pairs(
     return pairs
 
 
-def _normalised(expression: Expression) -> tuple[Floats, Floats, Floats]:
-    """Coefficients, weights and biases under 1, of a power of 2 times the polynomial."""
+_small_product_basis = lru_cache(maxsize=32)(ProductBasis)
+
+
+def _product_basis(plain: int, gaussian: int, degree: int) -> ProductBasis:
+    is_small = monomial_count(plain + gaussian, degree) <= _SMALL_BASIS
+    return (_small_product_basis if is_small else ProductBasis)(plain, gaussian, degree)
+
+
+@kernel
+def _clear_round_off(squares: Floats) -> None:
+    layers, vertices, labels = squares.shape
+    as_integers = squares.view(np.int64)  # these keep their order, and their maximum vectorises
+    for vertex in range(vertices):
+        largest = 0
+        for layer in range(layers):
+            for label in range(labels):
+                largest = max(largest, as_integers[layer, vertex, label])
+        floor = ROUND_OFF**2 * np.int64(largest).view(np.float64)
+        for layer in range(layers):
+            for label in range(labels):
+                square = squares[layer, vertex, label]
+                squares[layer, vertex, label] = square if square > floor else 0.0
+
+
+def _matrix(values: Floats, rows: Integers, columns: Integers, shape: tuple[int, int]) -> Any:
+    """Entries at one place add up."""
+    entries = sparse.coo_array((values, (rows, columns)), shape)
+    return entries.toarray() if len(values) > _DENSE_ENOUGH * math.prod(shape) else entries.tocsr()
+
+
+def _normalised(expression: Expression) -> tuple[Floats, Floats, Floats, Floats]:
+    """Coefficients, weights, gains and biases, none above 1, of a multiple of the polynomial.
+
+    Form f becomes gains[f]·(its weights)·x + biases[f]. Powers of 2 are moved as exponents, so
+    nothing overflows on the way.
+    """
     weights, weight_powers = np.frexp(expression.weights.astype(float))
     biases, bias_powers = np.frexp(expression.biases.astype(float))
     coefficients, powers = np.frexp(expression.coefficients.astype(float))
     gain, gain_power = np.frexp(expression.gain)
     weights, weight_powers = weights * gain, weight_powers + gain_power
-    nothing = -(1 << 20)  # the power of a form that is 0
-    form_powers = np.where(biases != 0, bias_powers, nothing)
-    np.maximum.at(form_powers, expression.owners, np.where(weights != 0, weight_powers, nothing))
-    powers = powers + np.append(form_powers, 0)[expression.factors].sum(axis=1)
+    peaks = np.full(len(biases), _POWER_OF_ZERO)
+    np.maximum.at(peaks, expression.owners, np.where(weights != 0, weight_powers, _POWER_OF_ZERO))
+    sizes = np.maximum(peaks, np.where(biases != 0, bias_powers, _POWER_OF_ZERO))
+    powers = powers + np.append(sizes, 0)[expression.factors].sum(axis=1)
     # A term with no variable in it has no gradient, so it must not set the scale.
-    varies = np.bincount(expression.owners, weights != 0, len(biases) + 1) > 0
-    matters = (coefficients != 0) & varies[expression.factors].any(axis=1)
+    varies = np.append(peaks > _POWER_OF_ZERO, False)[expression.factors].any(axis=1)
+    matters = varies & (coefficients != 0)
+    largest = powers.max(initial=_POWER_OF_ZERO, where=matters)
     return (
-        np.ldexp(coefficients * matters, powers - powers.max(initial=nothing, where=matters)),
-        np.ldexp(weights, weight_powers - form_powers[expression.owners]),
-        np.ldexp(biases, bias_powers - form_powers),
+        np.ldexp(coefficients * matters, powers - largest),
+        np.ldexp(weights, weight_powers - peaks[expression.owners]),
+        np.ldexp(1.0, peaks - sizes),
+        np.ldexp(biases, bias_powers - sizes),
     )

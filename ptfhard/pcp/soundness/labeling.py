@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import repeat
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ptfhard.arrays import Floats, Integers
+from ptfhard.jit import kernel
 from ptfhard.labelcover import LabelCover
 from ptfhard.pcp.draws import sample_draws
 from ptfhard.pcp.parameters import Parameters
@@ -15,6 +17,9 @@ from ptfhard.pcp.soundness.bases import Choice
 from ptfhard.pcp.soundness.hybrid import ROUND_OFF, HybridCoefficients
 from ptfhard.progress import progress
 from ptfhard.sampling import Stream
+from ptfhard.sampling.bits import State, next_below, row_state
+
+_TRIALS_PER_DRAW = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,36 +92,51 @@ def _trials(
     stream: Stream,
 ) -> Iterator[Decoding]:
     """Each trial draws j* and the other blocks, and then takes every d* in turn."""
+    degree, key = coefficients.degree, stream.child("labels").key
     with progress("Decoding", trials) as advance:
-        for trial in range(trials):
-            # A halfspace's coefficients do not depend on the other blocks.
-            if trial == 0 or coefficients.degree > 1:
-                draws = sample_draws(parameters, stream.child("others"), 1, start=trial)
-                block = stream.child("block").integers(parameters.blocks, 1, 1, start=trial).item()
-                layers = coefficients.squares(Choice.of(draws, 0, cover.labels).without(block))
-                sets = [_Sets(RULES[rule](layer, parameters.noise)) for layer in layers]
+        for trial, others in enumerate(_other_blocks(parameters, degree, trials, stream)):
+            if trial == 0 or degree > 1:
+                layers = coefficients.squares(others)
+                sets = [RULES[rule](squares, parameters.noise) for squares in layers]
             for layer, kept in enumerate(sets):
-                if layer and not kept.mean_size:
-                    continue
-                uniforms = stream.child(f"labels {layer}").uniforms(1, cover.vertices, start=trial)
-                labeling = kept.draw(uniforms[0])
-                value = cover.value(labeling)
-                yield Decoding(labeling, value, rule, trial, layer, kept.mean_size, kept.empty)
+                labeling = np.empty(cover.vertices, np.int64)
+                members, empty = _draw_labels(kept, key, trial * degree + layer, labeling)
+                if members or not layer:
+                    value, mean_size = cover.value(labeling), members / cover.vertices
+                    yield Decoding(labeling, value, rule, trial, layer, mean_size, empty)
             advance(1)
 
 
-class _Sets:
-    """A set of labels for each vertex, of which an empty one stands for all."""
+def _other_blocks(
+    parameters: Parameters, degree: int, trials: int, stream: Stream
+) -> Iterator[Choice]:
+    if degree == 1:  # a halfspace's coefficients do not depend on them
+        yield from repeat(Choice(np.empty(0, int), np.empty(0, int), parameters.labels), trials)
+        return
+    for start in range(0, trials, _TRIALS_PER_DRAW):
+        count = min(_TRIALS_PER_DRAW, trials - start)
+        draws = sample_draws(parameters, stream.child("others"), count, start=start)
+        blocks = stream.child("block").integers(parameters.blocks, count, 1, start=start)
+        for point, block in enumerate(blocks[:, 0]):
+            yield Choice.of(draws, point, parameters.labels).without(block)
 
-    def __init__(self, kept: NDArray[np.bool_]) -> None:
-        sizes, self._labels = np.count_nonzero(kept, axis=1), kept.shape[1]
-        self.mean_size, self.empty = float(sizes.mean()), int(np.count_nonzero(sizes == 0))
-        self._members = np.flatnonzero(kept | (sizes == 0)[:, None])
-        self._sizes = np.where(sizes, sizes, self._labels)
-        self._ends = np.cumsum(self._sizes)
 
-    def draw(self, uniforms: Floats) -> Integers:
-        """One member of each set, given numbers in (0, 1]."""
-        return (
-            self._members[self._ends - np.ceil(uniforms * self._sizes).astype(int)] % self._labels
-        )
+@kernel
+def _draw_labels(
+    kept: NDArray[np.bool_], key: State, row: int, labeling: Integers
+) -> tuple[int, int]:
+    """A uniform member of each vertex's set, or else any label. Counts members and empty sets."""
+    state, members, empty = row_state(key, row), 0, 0
+    for vertex in range(len(labeling)):
+        size = 0
+        for label in range(kept.shape[1]):
+            size += kept[vertex, label]
+        state, rank = next_below(state, size if size else kept.shape[1])
+        members, empty, chosen, seen = members + size, empty + (size == 0), rank, 0
+        if 0 < size < kept.shape[1]:
+            chosen = np.int64(0)
+            for label in range(kept.shape[1]):
+                seen += kept[vertex, label]
+                chosen += seen <= rank
+        labeling[vertex] = chosen
+    return members, empty
