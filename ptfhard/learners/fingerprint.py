@@ -9,7 +9,7 @@ import hashlib
 import inspect
 import sys
 from collections.abc import Iterator
-from functools import cached_property, reduce
+from functools import cached_property
 from types import CellType, CodeType, FunctionType, MappingProxyType, ModuleType
 from typing import Any
 
@@ -102,7 +102,9 @@ def _is_importable(value: Any) -> bool:
     module, name = getattr(value, "__module__", None), getattr(value, "__qualname__", None)
     if not (isinstance(name, str) and module in sys.modules) or module == "__main__":
         return False
-    found = reduce(lambda at, part: getattr(at, part, None), name.split("."), sys.modules[module])
+    found: Any = sys.modules[module]
+    for part in name.split("."):
+        found = getattr(found, part, None)
     return found is value
 
 

@@ -1,6 +1,8 @@
 """Rows, gathered into a grid of learners against instances."""
 
 import math
+import shutil
+import sys
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
@@ -91,15 +93,22 @@ def make_grid(rows: Iterable[Row]) -> Grid:
 
 
 def format_grid(rows: Iterable[Row]) -> str:
-    """The grid as plain text."""
+    """The grid as plain text, in several blocks if a terminal is too narrow for it."""
     grid = make_grid(rows)
     table = [["test accuracy", *grid.instances]]
     table += [[label, *map(str, cells)] for label, cells in grid.lines + grid.witnesses]
     table = [[printable(text) for text in line] for line in table]
-    first, *widths = (max(map(len, column)) for column in zip(*table, strict=True))
-    text = ["  ".join([line[0].ljust(first), *map(str.rjust, line[1:], widths)]) for line in table]
-    text.insert(1, "─" * len(text[0]))
-    return "\n".join(text + grid.notes)
+    labels, *columns = zip(*table, strict=True)
+    margin = [label.ljust(max(map(len, labels))) for label in labels]
+    room = shutil.get_terminal_size().columns if sys.stdout.isatty() else math.inf
+    blocks = [margin]
+    for column in columns:
+        width = 2 + max(map(len, column))
+        if blocks[-1] is not margin and len(blocks[-1][0]) + width > room:
+            blocks.append(margin)
+        blocks[-1] = [old + new.rjust(width) for old, new in zip(blocks[-1], column, strict=True)]
+    text = "\n\n".join("\n".join([top, "─" * len(top), *rest]) for top, *rest in blocks)
+    return "\n".join([text, *grid.notes])
 
 
 def print_grid(rows: Iterable[Row]) -> None:

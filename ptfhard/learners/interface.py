@@ -22,7 +22,7 @@ import inspect
 import math
 import sys
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -139,7 +139,7 @@ def extras_for(
 
 
 def fit(
-    learner: Any, arrays: tuple[Any, ...], extras: Mapping[str, Any], memory: float | None = None
+    learner: Any, arrays: Sequence[Any], extras: Mapping[str, Any], memory: float | None = None
 ) -> tuple[Any, float]:
     """Run a learner on `(X, y)` or `()`. Return a hypothesis or a model, and the seconds taken.
 
@@ -162,11 +162,11 @@ def fit(
         if size > room:
             raise LimitError(
                 f"the learner failed on sparse points ({type(error).__name__}: {error}), and "
-                f"dense ones would take {format_bytes(size)} of the {format_bytes(room)} "
-                "allowed; accept SciPy CSR, or train on fewer points"
+                f"dense ones would take {format_bytes(size)} of memory, where the limit is "
+                f"{format_bytes(room)}; accept SciPy CSR, or train on fewer points"
             ) from error
         outcome = None
-    model, spent = outcome or attempt(arrays[0].toarray(), arrays[1])
+    model, spent = outcome or attempt(arrays[0].toarray(), *arrays[1:])
     return _as_model(model), spent
 
 

@@ -136,7 +136,7 @@ def _run_here(
 
 
 def _with_twins(instances: dict[str, Any]) -> dict[str, Any]:
-    both = {}
+    both: dict[str, str] = {}
     for name, source in instances.items():
         if not (isinstance(source, str) and source in named_files()):
             raise InputError(

@@ -6,12 +6,13 @@ import difflib
 import hashlib
 import importlib
 import inspect
+import io
 import pickle
 import re
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -29,6 +30,7 @@ BASELINES = ("perceptron", "logistic", "linear-svm", "poly-svm", "l1-regression"
 _NAMED = re.compile(r"([^=:(/]+)=(.+)", re.DOTALL)
 _OPTIONS = re.compile(r"(.*?[\w-])(\([^/]*=.*\)|\(\s*\))", re.DOTALL)
 _LONGEST_NAME = 80
+_CACHED_FUNCTION = type(lru_cache(print))
 
 
 class _Reference(NamedTuple):
@@ -165,7 +167,7 @@ def _attacks() -> Mapping[str, Any]:
 
 def _pack(name: str, learner: Any, identity: Any, sources: Sources) -> Plugin:
     try:
-        payload = cloudpickle.dumps(learner)
+        _Pickler(payload := io.BytesIO()).dump(learner)
     except Exception as error:
         raise InputError(
             f"the learner {name} cannot be sent to its own process ({error}); put it in a file "
@@ -174,7 +176,19 @@ def _pack(name: str, learner: Any, identity: Any, sources: Sources) -> Plugin:
     digest = hashlib.sha256((fingerprint(identity)[0] + sources.digest()).encode()).hexdigest()
     name = " ".join(name.split())
     name = name if len(name) <= _LONGEST_NAME else name[: _LONGEST_NAME - 1] + "…"
-    return Plugin(name, digest[:16], payload, sources)
+    return Plugin(name, digest[:16], payload.getvalue(), sources)
+
+
+class _Pickler(cloudpickle.Pickler):
+    def reducer_override(self, value: Any) -> Any:
+        # pickle would send a notebook's cached function by its name, which means nothing there.
+        if type(value) is _CACHED_FUNCTION and value.__module__ == "__main__":
+            return _cached, (value.__wrapped__, value.cache_parameters())
+        return super().reducer_override(value)
+
+
+def _cached(function: Any, parameters: dict[str, Any]) -> Any:
+    return lru_cache(**parameters)(function)
 
 
 def _read_options(call: str) -> dict[str, Any]:

@@ -50,7 +50,8 @@ def attend(examiner: Channel) -> None:
 
 def describe(error: BaseException) -> Failure:
     """An exception in one line, with the last place in the user's own code."""
-    status = "memory" if _is_about_memory(error) else "error"
+    refused = isinstance(error, LimitError) and " of memory" in str(error)
+    status = "memory" if refused or isinstance(error, MemoryError) else "error"
     text = str(error) if isinstance(error, PtfhardError) else f"{type(error).__name__}: {error}"
     text = " ".join(text.split()).removesuffix(":")[:_LONGEST_MESSAGE]
     frames = [
@@ -63,14 +64,10 @@ def describe(error: BaseException) -> Failure:
     return Failure(status, text + place)
 
 
-def _is_about_memory(error: BaseException) -> bool:
-    said = isinstance(error, LimitError) and any(w in str(error) for w in ("memory", "dense ones"))
-    return said or isinstance(error, MemoryError)
-
-
 def _plain(hypothesis: Any) -> Hypothesis:
     """The same numbers in ptfhard's own class: the examiner runs none of the user's code."""
-    kind = next(kind for kind in type(hypothesis).__mro__ if kind.__module__.startswith("ptfhard."))
+    kinds: Any = type(hypothesis).__mro__
+    kind = next(kind for kind in kinds if kind.__module__.startswith("ptfhard."))
     if kind is type(hypothesis):
         return hypothesis
     options = {"tie": hypothesis.tie, "coordinates": hypothesis.coordinates}

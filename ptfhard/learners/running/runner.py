@@ -23,6 +23,8 @@ from ptfhard.learners.tasks import Task
 from ptfhard.limits import format_bytes
 
 _POLL_SECONDS = 0.03
+_RELEASE_SECONDS = 1
+_SENT_SIGNALS = (signal.SIGKILL, signal.SIGTERM, signal.SIGHUP)
 _THREAD_VARIABLES = (
     "OMP_NUM_THREADS",
     "OPENBLAS_NUM_THREADS",
@@ -50,6 +52,17 @@ class Runner:
 
     def run(self, task: Task) -> Row:
         """The task's row. Only a learner that cannot be loaded at all raises."""
+        row, from_outside = self._attempt(task)
+        # A batch system ends a job by killing its processes in any order. That must leave no row.
+        return self._attempt(task)[0] if from_outside else row
+
+    def close(self) -> None:
+        """End every process at once."""
+        self._closed = True
+        self._stop()
+
+    def _attempt(self, task: Task) -> tuple[Row, bool]:
+        """The row, and whether something else killed one of the processes."""
         facts: dict[str, Any] = {}
         self._start()
         try:
@@ -65,9 +78,7 @@ class Runner:
             tree.kill_descendants()
         except EOFError:
             self._stop()
-            if self._closed:
-                raise PtfhardError("the job was stopped") from None
-            return task.row(status="crashed", message="a process of the runner was killed")
+            return task.row(status="crashed", message="the runner's fork server was killed"), True
         facts["peak_bytes"] = max(peak, tree.peak_bytes)
         if facts["peak_bytes"] > task.memory_limit and verdict in ("done", "lost"):
             verdict = "memory"
@@ -76,12 +87,8 @@ class Runner:
             facts |= dict.fromkeys(scores) | _failure(task, verdict, phase, code)
         elif phase == "loading":
             raise InputError(f"cannot load the learner {task.plugin.name}: {facts['message']}")
-        return task.row(**facts)
-
-    def close(self) -> None:
-        """End every process at once."""
-        self._closed = True
-        self._stop()
+        killed = verdict == "examiner lost" or (verdict == "lost" and -code in _SENT_SIGNALS)
+        return task.row(**facts), killed
 
     def _watch(self, task: Task, tree: Tree, facts: dict[str, Any]) -> tuple[str, str]:
         """Follow the examiner. Return the last phase, and how it ended."""
@@ -111,11 +118,21 @@ class Runner:
                 verdict = "timeout"
         if phase == "training":
             facts["seconds"] = time.monotonic() - began
-        if verdict not in ("done", "lost"):  # it may be in the middle of anything
+        if verdict not in ("done", "lost") and not self._release(examiner, tree):
             self._examiner = None
             self._end(pid)
             examiner.close()
         return phase, verdict
+
+    def _release(self, examiner: Channel, tree: Tree) -> bool:
+        """Kill the pupil, and say whether the examiner lets go, so that its dataset is kept."""
+        kill_tree(tree.pid)
+        deadline = time.monotonic() + _RELEASE_SECONDS
+        with suppress(EOFError):
+            while examiner.ready(max(deadline - time.monotonic(), 0)):
+                if examiner.receive().phase in ("done", "lost"):
+                    return True
+        return False
 
     def _fork(self, role: str, modules: list[str]) -> tuple[int, Channel]:
         ours, theirs = socket.socketpair()

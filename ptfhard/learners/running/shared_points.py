@@ -25,7 +25,7 @@ class SharedPoints:
 
     def __init__(self, split: Split) -> None:
         self._files = [_nameless_file() for _ in range(1 + split.sparse)]
-        labels, counts = [np.empty(0, np.int64)], [np.zeros(1, np.int64)]
+        labels, counts = [], [np.zeros(1, np.int64)]
         for points, batch_labels in split.batches():
             labels.append(batch_labels)
             if split.sparse:

@@ -1,0 +1,134 @@
+"""The door, and the baselines that come through it."""
+
+from functools import partial
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from scipy import sparse
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.linear_model import LogisticRegression
+from sklearn.naive_bayes import GaussianNB
+
+import ptfhard as ph
+from ptfhard.learners import baselines
+from ptfhard.learners.interface import evaluate, fit, needs_of, train
+from ptfhard.learners.plugins import BASELINES
+
+pytestmark = pytest.mark.filterwarnings("ignore::ptfhard.PtfhardWarning")
+
+SMALL = {"vertices": 12, "graph_degree": 3, "labels": 24, "edge_labels": 2, "margin": 0.25}
+
+
+@pytest.fixture(scope="module", params=["orthonormal", "local"])
+def data(request):
+    return ph.generate(SMALL, basis=request.param, points=300, test_points=500, seed=0)
+
+
+def test_a_learner_gets_what_it_names_and_no_more(data):
+    seen = {}
+
+    def plain(X, y, rate=1, *, depth=2, **others):
+        seen.update(others, X=X, y=y)
+        return ph.Halfspace(X.T @ y)
+
+    trained = train(plain, data.train)
+    assert seen.keys() == {"X", "y"}
+    assert (seen["y"] == data.train.labels).all()
+    assert not trained.saw_instance
+    assert trained.hypothesis.coordinates == data.coordinates
+
+    def curious(*, label_cover, basis, rng, seconds):
+        seen.update(cover=label_cover, rng=rng, seconds=seconds)
+        return ph.Halfspace(np.ones(basis.dimension))
+
+    assert train(curious, data.train, seconds=3).saw_instance
+    assert (seen["cover"], seen["seconds"]) == (data.label_cover, 3)
+    assert 1 < seen["rng"] < 2**31
+
+
+def test_a_learner_without_points_has_none_built(data, monkeypatch):
+    monkeypatch.delattr(ph.Split, "arrays")
+    trained = train(lambda *, basis: ph.Halfspace(basis.block_sum), data.train)
+    assert evaluate(trained, data.test).accuracy > 0.9
+
+
+@pytest.mark.parametrize(
+    "learner",
+    [
+        lambda X: 0,
+        lambda X, y, basis: 0,
+        lambda label_cover, basis: 0,
+        lambda X, y, *, witness: 0,
+        lambda X, y, *, seed: 0,
+        3,
+    ],
+)
+def test_signatures_that_cannot_be_served(learner):
+    with pytest.raises(ph.InputError, match=r"\(X, y\)"):
+        needs_of(learner)
+
+
+@pytest.mark.parametrize(
+    ("result", "cause"),
+    [
+        (np.ones(3), "ptfhard.Halfspace"),
+        (None, "NoneType"),
+        (ph.Halfspace([1, 2]), "dimension 2"),
+        (ph.Halfspace([1], coordinates="other"), "coordinates"),
+        (SimpleNamespace(predict=lambda X: np.ones((X.shape[0], 2))), "shape"),
+        (SimpleNamespace(predict=lambda X: np.full(X.shape[0], np.nan)), "NaN"),
+    ],
+)
+def test_results_that_cannot_be_scored(data, result, cause):
+    with pytest.raises(ph.InputError, match=cause):
+        evaluate(train(lambda X, y: result, data.train), data.test)
+
+
+def test_estimators_are_copied_seeded_and_certified_where_they_can_be(data):
+    assert train(LogisticRegression, data.train).degree == 1
+    forest = RandomForestClassifier(3)
+    first, second = train(forest, data.train), train(forest, data.train)
+    assert first.hypothesis is None
+    assert not hasattr(forest, "classes_")
+    assert evaluate(first, data.test) == evaluate(second, data.test)
+    assert evaluate(first, data.test).accuracy == first.model.score(*data.test.arrays())
+
+
+@pytest.mark.parametrize(
+    "spell", [lambda v: v, np.sign, lambda v: v > 0, lambda v: (v > 0).astype(int)[:, None]]
+)
+def test_predictions_in_any_usual_spelling(data, spell):
+    model = SimpleNamespace(predict=lambda X: spell(X @ data.witness.weights))
+    score = evaluate(train(lambda X, y: model, data.train), data.test)
+    assert score == ph.check(data.test, data.witness)
+
+
+def test_dense_points_for_those_who_cannot_take_csr():
+    data = ph.generate(SMALL, basis="local", points=300, test_points=500, seed=0)
+    points, labels = data.test.arrays()
+    assert sparse.issparse(points)
+    trained = train(GaussianNB(), data.train)
+    assert evaluate(trained, data.test).accuracy == trained.model.score(points.toarray(), labels)
+    with pytest.raises(ph.LimitError, match="dense ones would take"):
+        fit(GaussianNB(), (points, labels), {"rng": 0}, memory=1000)
+
+
+@pytest.mark.parametrize("name", BASELINES)
+def test_baselines_solve_a_wide_margin(data, name):
+    few = {"n_estimators": 5} if data.train.sparse else {"max_iter": 5}
+    options = few if name == "boosted-trees" else {}
+    trained = train(partial(getattr(baselines, name.replace("-", "_")), **options), data.train)
+    assert trained.degree == {"poly-svm": 2, "boosted-trees": None}.get(name, 1)
+    assert evaluate(trained, data.test).accuracy > 0.9
+
+
+def test_l1_regression_takes_a_degree_and_the_best_threshold():
+    points = np.random.default_rng(0).normal(size=(300, 2))
+    labels = np.where((points**2).sum(axis=1) > 0.5, 1, -1)
+    model = baselines.l1_regression(points, labels, rng=0, degree=2)
+    values = model.predict(points)
+    best = max(np.mean(np.where(values > cut, 1, -1) == labels) for cut in values)
+    assert ph.check((points, labels), ph.from_sklearn(model)).accuracy == best > 0.9
+    with pytest.raises(ph.LimitError, match="lower degree"):
+        baselines.l1_regression(np.ones((300, 3000)), labels, rng=0, degree=4)
