@@ -1,5 +1,6 @@
 """Formulas in the DIMACS CNF format, and assignments as SAT solvers print them."""
 
+import itertools
 import json
 import re
 import warnings
@@ -17,11 +18,12 @@ from ptfhard.jit import kernel
 from ptfhard.labelcover.cnf.formula import MOST_VARIABLES, Formula
 from ptfhard.limits import require_memory
 
-MOST_CLAUSES = 2**25
-# A small compressed file can unpack without end, so the header sets how much text may follow.
-_FREE_CHARACTERS = 32 << 20
-_CHARACTERS_PER_CLAUSE = 256
-_BYTES_PER_LITERAL = 16  # the array, its copy in the formula, and masks over it
+_MOST_CLAUSES = 2**25
+_MOST_NUMBERS = 2**27
+# A small compressed file can unpack without end, so text that brings no clauses is limited too.
+_MOST_PADDING = 16 << 20
+_CHARACTERS_PER_NUMBER = 32
+_BYTES_PER_NUMBER = 24  # the array, its copy in the formula, and the clauses' starts
 
 _STATEMENT = re.compile(r"^[^\S\n]*+([^c%\s].*)", re.MULTILINE | re.IGNORECASE)
 _HEADER = re.compile(r"p\s+cnf\s+([0-9]{1,99})\s+([0-9]{1,99})(?:\s+[c%].*)?", re.IGNORECASE)
@@ -44,10 +46,7 @@ def load_dimacs(path: PathLike) -> Formula:
     ends = np.flatnonzero(literals == 0)
     length = ends[declared - 1] + 1 if 0 < declared <= len(ends) else 0
     if len(ends) < declared or literals[length:].any():
-        raise FormatError(
-            f"{path}: the header says {declared} clauses, and the file has {len(ends)}, each ended "
-            "by a 0. Correct the header, or look for a 0 that is missing or misplaced"
-        )
+        raise _miscounted(path, declared, len(ends))
     formula = Formula(literals[:length], variables=variables)
     if len(empty := np.flatnonzero(formula.widths == 0)):
         notice = f"{path}: clause {empty[0] + 1} is a lone 0, so nothing satisfies the formula"
@@ -58,7 +57,7 @@ def load_dimacs(path: PathLike) -> Formula:
 def load_assignment(path: PathLike) -> Any:
     """A solver's output, a JSON list, or the `assignment` of a JSON object."""
     with closing(read_blocks(path)) as blocks:
-        text = "".join(block.text for block in _within(blocks, _FREE_CHARACTERS, path))
+        text = "".join(block.text for block in _within_padding(blocks, path))
     if text.lstrip().startswith(("[", "{")):
         try:
             document = json.loads(text)
@@ -78,7 +77,7 @@ def load_assignment(path: PathLike) -> Any:
 def _read_header(blocks: Iterator[Block], path: PathLike) -> tuple[int, int, Block]:
     """The two counts, and what follows them in their block."""
     titles = 0
-    for block in _within(blocks, _FREE_CHARACTERS, path):
+    for block in _within_padding(blocks, path):
         for statement in _STATEMENT.finditer(block.text):
             text = statement[1].strip()
             line = block.first_line + block.text.count("\n", 0, statement.start())
@@ -98,10 +97,10 @@ def _read_header(blocks: Iterator[Block], path: PathLike) -> tuple[int, int, Blo
 
 
 def _checked_counts(variables: int, clauses: int, path: PathLike) -> tuple[int, int]:
-    if variables > MOST_VARIABLES or clauses > MOST_CLAUSES:
+    if variables > MOST_VARIABLES or clauses > _MOST_CLAUSES:
         raise LimitError(
             f"{path}: the header says {variables:,} variables and {clauses:,} clauses, and the "
-            f"limits are {MOST_VARIABLES:,} and {MOST_CLAUSES:,}; correct the header, or use a "
+            f"limits are {MOST_VARIABLES:,} and {_MOST_CLAUSES:,}; correct the header, or use a "
             "smaller formula"
         )
     return variables, clauses
@@ -111,26 +110,43 @@ def _read_literals(
     first: Block, blocks: Iterator[Block], variables: int, declared: int, path: PathLike
 ) -> tuple[Integers, int]:
     """All numbers after the header, and how many stand before the last % line, or -1."""
-    literals, end_mark = _scan_block(first, variables, path)
-    parts, count = [literals], len(literals)
-    for block in _within(blocks, _FREE_CHARACTERS + _CHARACTERS_PER_CLAUSE * declared, path):
+    parts, count, clauses, end_mark, padding = [], 0, 0, -1, 0
+    for block in itertools.chain([first], blocks):
         literals, mark = _scan_block(block, variables, path)
         parts.append(literals)
         end_mark = count + mark if mark >= 0 else end_mark
-        count += len(literals)
-        require_memory(_BYTES_PER_LITERAL * count, f"{path}, as read so far,", "use a smaller file")
+        count, clauses = count + len(literals), clauses + int(np.count_nonzero(literals == 0))
+        useful = _CHARACTERS_PER_NUMBER * len(literals) if clauses <= declared else 0
+        if (padding := padding + max(0, len(block.text) - useful)) > _MOST_PADDING:
+            if clauses > declared:
+                raise _miscounted(path, declared, f"at least {clauses}")
+            raise _padded(path, block)
+        if count > _MOST_NUMBERS:
+            raise LimitError(f"{path} has over {_MOST_NUMBERS:,} numbers; use a smaller formula")
+        require_memory(_BYTES_PER_NUMBER * count, f"{path}, as read so far,", "use a smaller file")
     return np.concatenate(parts), end_mark
 
 
-def _within(blocks: Iterator[Block], characters: int, path: PathLike) -> Iterator[Block]:
+def _within_padding(blocks: Iterator[Block], path: PathLike) -> Iterator[Block]:
     total = 0
     for block in blocks:
-        if (total := total + len(block.text)) > characters:
-            raise LimitError(
-                f"{path} runs past {characters:,} characters at line {block.first_line}, far more "
-                "than its contents should take; remove padding and comments, or correct the header"
-            )
+        if (total := total + len(block.text)) > _MOST_PADDING:
+            raise _padded(path, block)
         yield block
+
+
+def _padded(path: PathLike, block: Block) -> LimitError:
+    return LimitError(
+        f"{path} has over {_MOST_PADDING:,} characters that are no clauses by line "
+        f"{block.first_line + block.lines - 1}; remove comments and padding"
+    )
+
+
+def _miscounted(path: PathLike, declared: int, found: object) -> FormatError:
+    return FormatError(
+        f"{path}: the header says {declared} clauses, and the file has {found}, each ended by a "
+        "0. Correct the header, or look for a 0 that is missing or misplaced"
+    )
 
 
 def _scan_block(block: Block, variables: int, path: PathLike) -> tuple[Integers, int]:
@@ -173,7 +189,7 @@ def _scan(text: Integers, variables: int, literals: Integers) -> tuple[int, int,
                 number = 10 * number + text[at] - 48
                 at += one
             if at == first_digit or text[at] > 32 or number > variables or negative > number:
-                return count, mark, np.int64(start)
+                return count, mark, int(np.int64(start))
             literals[count] = -number if negative else number
             count += 1
             at += one

@@ -79,7 +79,7 @@ def solve(clauses: Clauses, *, seconds: float) -> Verdict:
 def flat_literals(clauses: Clauses) -> Integers:
     """The clauses as one array in which a 0 ends each."""
     if isinstance(clauses, np.ndarray) and clauses.ndim == 1:
-        literals, count = clauses, np.count_nonzero(clauses == 0)
+        literals, count = clauses, int(np.count_nonzero(clauses == 0))
     else:
         try:
             listed = list(clauses)

@@ -23,7 +23,14 @@ from ptfhard.labelcover.cnf.cover import WAYS, FormulaCover
 from ptfhard.limits import require_memory
 from ptfhard.pcp.basis import Basis, Combinations
 from ptfhard.pcp.folding import default_basis
-from ptfhard.pcp.formula_factors import HIDDEN, OWN, SHARED, local_factors, orthonormal_factors
+from ptfhard.pcp.formula_factors import (
+    HIDDEN,
+    OWN,
+    SHARED,
+    add_product,
+    local_factors,
+    orthonormal_factors,
+)
 from ptfhard.pcp.formula_points import RowCombiner
 from ptfhard.threads import run_chunks
 
@@ -77,10 +84,10 @@ class FormulaBasis(Basis):
         return self._combiner.combine(scaled, dense=not self.sparse)
 
     def apply(self, columns: Floats) -> Floats:
-        return self._multiply([factor.matrix for factor in self.factors], WAYS, columns)
+        return self._multiply([factor.values for factor in self.factors], columns)
 
     def bound(self, magnitudes: Floats) -> Floats:
-        return self._multiply([factor.peaks for factor in self.factors], 1, magnitudes)
+        return self._multiply([factor.peaks for factor in self.factors], magnitudes)
 
     def fold_dense(self, points: Floats) -> Floats:
         t, clauses, count = self._positions, self._clauses, len(points)
@@ -136,37 +143,45 @@ class FormulaBasis(Basis):
             by_position.append([solve(factor.matrix.T @ chosen) for factor, solve in pairs])
         for pattern, part in zip(self.patterns, self._by_pattern(weights), strict=True):
             *first, last = (by_position[place][factor] for place, factor in enumerate(pattern))
-            np.outer(reduce(np.kron, first), last, out=part.reshape(-1, len(last)))
+            np.outer(reduce(np.outer, first), last, out=part.reshape(-1, len(last)))
         return weights
 
-    def _multiply(self, matrices: Sequence[Any], ways: int, columns: Floats) -> Floats:
-        """Σ over patterns of (⊗ of `matrices`)·`columns`, one position at a time."""
+    def _multiply(self, tables: Sequence[Floats], columns: Floats) -> Floats:
+        """Σ over patterns of (⊗ of factors with these values)·`columns`, position by position."""
         t, clauses, count = self._positions, self._clauses, columns.shape[1]
+        ways = tables[0].shape[1]
         rows = (ways * clauses) ** t
-        require_memory(
-            8 * count * (rows + self.dimension), "the ambient weights", "use a smaller formula"
-        )
-        product = np.empty((clauses, *[clauses] * (t - 1), *[ways] * t, count))
-        by_pattern = self._by_pattern(np.ascontiguousarray(columns))
-        # After t cycles the axes are: the form, then each position's clause and way.
-        order = [*range(1, 2 * t, 2), *range(2, 2 * t + 1, 2), 0]
+        require_memory(8 * count * rows, "the ambient weights", "use a smaller formula")
+        product = np.zeros((clauses, rows * count // clauses))
+        by_pattern = self._by_pattern(np.require(columns, np.float64, ["C", "W"]))
+        chunk = min(clauses, self._chunk(ways, count))
+        # The last step writes in place, where all of a vertex's clauses come before its ways.
+        places = np.arange(chunk * (ways * clauses) ** (t - 2) * ways).reshape(-1, ways ** (t - 1))
+        places += np.arange(len(places))[:, None] * (clauses - 1) * places.shape[1]
+        places = places.reshape(chunk, *[clauses] * (t - 2), *[ways] * (t - 1)) * (ways * count)
+        places = places.transpose([axis for p in range(t - 1) for axis in (p, p + t - 1)]).ravel()
 
         def multiply(low: int, high: int) -> None:
-            parts, current = dict(zip(self.patterns, by_pattern, strict=True)), matrices
-            if high - low < clauses:
-                current = [matrix[ways * low : ways * high] for matrix in matrices]
-            for _ in range(t):
-                # Patterns that go on alike are added up first, and share the remaining work.
-                sums: dict[Pattern, Floats] = {}
+            parts, before = dict(zip(self.patterns, by_pattern, strict=True)), 1
+            for position in range(t):
+                used = slice(0, clauses) if position else slice(low, high)
+                height = ways * (used.stop - used.start)
+                # Patterns that go on alike are added up, and share the remaining work.
+                sums: dict[Pattern, Floats] = {(): product[low:high].ravel()}
                 for pattern, part in parts.items():
-                    term = _cycle(current[pattern[0]], part)
-                    if (total := sums.setdefault(pattern[1:], term)) is not term:
-                        total += term
-                parts, current = sums, matrices
-            shape = (count, high - low, ways, *[clauses, ways] * (t - 1))
-            product[low:high] = parts[()].reshape(shape).transpose(order)
+                    factor, rest = self.factors[pattern[0]], pattern[1:]
+                    after = part.size // (before * factor.size)
+                    if rest not in sums:
+                        sums[rest] = np.zeros(before * height * after)
+                    starts = np.arange(before) * (height * after) if rest else places[:before]
+                    add_product(
+                        *(tables[pattern[0]][used], factor.columns[used]),
+                        *(part.reshape(before, factor.size, after), starts),
+                        *(after * (ways if rest else ways**t), sums[rest]),
+                    )
+                parts, before = {rest: sums[rest] for rest in sums if rest}, before * height
 
-        run_chunks(multiply, clauses, self._chunk(ways, count), "Unfolding")
+        run_chunks(multiply, clauses, chunk, "Unfolding")
         return product.reshape(rows, count)
 
     def _chunk(self, ways: int, count: int) -> int:

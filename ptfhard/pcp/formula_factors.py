@@ -16,6 +16,7 @@ import numpy as np
 from scipy import sparse
 
 from ptfhard.arrays import Floats, Integers
+from ptfhard.jit import kernel
 from ptfhard.labelcover.cnf.cover import LITERAL_IS_TRUE, WAYS, FormulaCover
 from ptfhard.pcp.blocks import VertexBlocks
 from ptfhard.pcp.reference import gram_schmidt
@@ -27,18 +28,22 @@ class Factor:
     """Entry (7c + a, `columns[c, j]`) is `values[c, a, j]`; each clause's columns increase."""
 
     def __init__(self, values: Floats, columns: Integers, *, orthonormal: bool) -> None:
-        self.values, self.columns, self.orthonormal = values, columns, orthonormal
+        self.values, self.columns = np.ascontiguousarray(values), np.ascontiguousarray(columns)
+        self.orthonormal = orthonormal
         self.width, self.size = columns.shape[1], int(columns.max()) + 1
 
     @cached_property
     def matrix(self) -> Any:
         """The factor itself; dense if it has no zeros to skip."""
-        return self._as_matrix(self.values)
+        if self.width == self.size:
+            return self.values.reshape(-1, self.size)
+        blocks = VertexBlocks(self.values, self.columns, self.size)
+        return blocks.rows(np.arange(WAYS * len(self.values)))
 
     @cached_property
-    def peaks(self) -> Any:
-        """One row for each clause, with the largest magnitudes of its 7 rows."""
-        return self._as_matrix(np.abs(self.values).max(axis=1, keepdims=True))
+    def peaks(self) -> Floats:
+        """Shape (m, 1, width): the largest magnitudes in each clause's 7 rows."""
+        return np.abs(self.values).max(axis=1, keepdims=True)
 
     def gram_solver(self) -> Callable[[Floats], Floats]:
         """Multiplication by the inverse of the columns' Gram matrix."""
@@ -48,11 +53,6 @@ class Factor:
             return lambda vectors: vectors
         gram = sparse.csc_array(self.matrix.T @ self.matrix)
         return splu(gram, permc_spec="MMD_AT_PLUS_A", diag_pivot_thresh=0).solve
-
-    def _as_matrix(self, values: Floats) -> Any:
-        if self.width == self.size:
-            return values.reshape(-1, self.size)
-        return VertexBlocks(values, self.columns, self.size).rows(np.arange(values[..., 0].size))
 
 
 def local_factors(cover: FormulaCover) -> list[Factor]:
@@ -87,3 +87,38 @@ def orthonormal_factors(cover: FormulaCover) -> list[Factor]:
         Factor(gram_schmidt(own.values)[0], own.columns, orthonormal=True),
         Factor(dense.reshape(count, WAYS, -1), every_column, orthonormal=True),
     ]
+
+
+@kernel
+def add_product(
+    values: Floats, columns: Integers, tensor: Floats, starts: Integers, step: int, out: Floats
+) -> None:
+    """Multiply the middle axis of `tensor` by a factor, and add the result to `out`.
+
+    That of `tensor[b]` and clause c, one way after another, starts at `starts[b]` + c·`step`.
+    """
+    clauses, ways, width = values.shape
+    after = np.uint64(tensor.shape[2])
+    for before in range(len(starts)):
+        for clause in range(clauses):
+            at = np.uint64(starts[before] + clause * step)
+            if after == 1 and ways == WAYS:  # nothing to vectorise over, so sum in registers
+                a = b = c = d = e = f = g = 0.0
+                for slot in range(width):
+                    x = tensor[before, np.uint64(columns[clause, slot]), 0]
+                    a += x * values[clause, 0, slot]
+                    b += x * values[clause, 1, slot]
+                    c += x * values[clause, 2, slot]
+                    d += x * values[clause, 3, slot]
+                    e += x * values[clause, 4, slot]
+                    f += x * values[clause, 5, slot]
+                    g += x * values[clause, 6, slot]
+                for way, total in enumerate((a, b, c, d, e, f, g)):
+                    out[at + np.uint64(way)] += total
+                continue
+            for way in range(ways):
+                for slot in range(width):
+                    x, source = values[clause, way, slot], np.uint64(columns[clause, slot])
+                    for place in range(after):
+                        out[at + place] += x * tensor[before, source, place]
+                at += after

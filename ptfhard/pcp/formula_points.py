@@ -92,7 +92,7 @@ def _count_vertices(starts: Integers, coordinates: Integers, k: int, counts: Int
         found, block_end = 0, 0
         for entry in range(starts[point], starts[point + 1]):
             if coordinates[entry] >= block_end:
-                found, block_end = found + 1, (np.int64(coordinates[entry]) // k + 1) * k
+                found, block_end = found + 1, int(np.int64(coordinates[entry]) // k + 1) * k
         counts[point] = found
 
 
@@ -153,7 +153,7 @@ def _fill_points(
         out += bounds[1]
         values[out - _ONE] += signals[point]
         lengths[point] = bounds[1]
-    return np.int64(out)
+    return int(np.int64(out))
 
 
 @inline_kernel

@@ -111,11 +111,20 @@ def test_a_huge_header_is_refused(saved, header):
 
 
 @pytest.mark.parametrize(
-    ("start", "filler"), [("", "c padding\n"), (CLEAN, "\n"), (CLEAN, "1 0\n"), (CLEAN, " ")]
+    ("start", "filler", "cause"),
+    [
+        ("", "c padding\n", "characters"),
+        ("p cnf 3 30000000\n", "\n", "characters"),
+        (CLEAN, " ", "characters"),
+        (CLEAN, "1 0\n", "says 3 clauses, and the file has at least"),
+        ("p cnf 3 1\n", "1\n", "numbers"),
+    ],
 )
-def test_a_compressed_bomb_is_refused(saved, start, filler):
+def test_a_compressed_bomb_is_refused(saved, monkeypatch, start, filler, cause):
+    if cause == "numbers":
+        monkeypatch.setattr("ptfhard.formats.dimacs._MOST_NUMBERS", 2**20)
     member = gzip.compress((filler * (2**20 // len(filler))).encode())
-    with pytest.raises(LimitError, match="characters"):
+    with pytest.raises((LimitError, FormatError), match=cause):
         load_dimacs(saved(gzip.compress(start.encode()) + member * 4096))
 
 

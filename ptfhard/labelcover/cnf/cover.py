@@ -230,7 +230,8 @@ class FormulaCover(LabelCover):
     def _replies(self) -> Integers:
         """Shape (m^R, 7^R, 3^R): each choice of variables with their values, as a number."""
         single = (2 * self.clause_variables[:, :, None] + self.variable_is_true).transpose(0, 2, 1)
-        radix, ones, replies = 2 * len(self.normal_form.origins), np.ones_like(single), single
+        radix, ones = 2 * len(self.normal_form.origins), np.ones_like(single)
+        replies: Any = single
         for _ in range(self.repetitions - 1):
             replies = np.kron(radix * replies, ones) + np.kron(np.ones_like(replies), single)
         return np.ascontiguousarray(replies)
@@ -250,7 +251,7 @@ class FormulaCover(LabelCover):
             for part in (kept, asked)
         )
         reply_count = (2 * len(self.normal_form.origins)) ** self.repetitions
-        tables = (chosen.ravel(), kept_ways * reply_count, asked_ways, self._replies)
+        tables = (chosen.ravel(), kept_ways * reply_count, np.asarray(asked_ways), self._replies)
 
         def count(low: int, high: int) -> int:
             scratch = np.zeros(WAYS ** len(kept) * reply_count, np.int32)
