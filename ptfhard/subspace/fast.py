@@ -42,6 +42,7 @@ class Search:
         self.findings: list[Finding] = []
         self._streams = map(stream.child, itertools.count())
         self._free = np.ones(len(judge.rows), bool)
+        self._thickest = np.inf
         self._hardest = 0  # the most attempts that any success took
 
     def run(self) -> list[Finding]:
@@ -90,7 +91,7 @@ class Search:
         if points < self.judge.need:
             return 1
         attempts = max(_PATIENCE, 3 * self._hardest)
-        if not self.findings:
+        if not self.findings and self._thickest == np.inf:
             costly = self.judge.rows.size * min(self.rank or 50, 64) > 2e8
             attempts *= 1 if costly else _EMPTY_FACTOR
         return math.ceil(self.effort * min(attempts, 3 + points / 8))
@@ -105,12 +106,13 @@ class Search:
         else:
             drop = values[self.rank - 1] / values[self.rank]
             suggested = drop > 1.3 or values[self.rank] < 1e-3 * values[0]
-            ranks = [self.rank] if suggested != last else []
+            ranks = [self.rank] if suggested or last else []
         for rank in ranks:
             finding = self.judge.settle(pool, pool, rank)
-            if finding is None and len(pool) >= self.judge.need:
+            thin = last or values[rank] < 1e-6 * values[0]
+            if finding is None and thin and len(pool) >= self.judge.need:
                 finding = self.judge.whole(pool, rank)
-            if finding is not None and self._take(finding, search_inside=False):
+            if finding is not None and self._take(finding, search_inside=not last):
                 return True
         return False
 
@@ -180,11 +182,23 @@ class Search:
         if len(new) <= 0.05 * judge.need or not self.admits(finding.flat):
             return False
         listed, rank = len(self.findings), finding.flat.rank
+        if finding.thickness > self._thickest:
+            return False
+        # Clusters far from the origin pass for one thick subspace, and may hide thin ones.
+        if (
+            search_inside
+            and rank == self.rank
+            and len(new) > 1.5 * self.size
+            and finding.thickness > 1e-6
+        ):
+            self._peel_inside(new, finding.thickness / 10)
+            if len(self.findings) > listed:
+                return True
         if self.rank is None and finding.spanned < rank:
             finding = judge.settle(members, members, finding.spanned) or finding
         roomy = len(new) > 1.3 * self.size and rank > 1 if self.rank is None else rank > self.rank
         if search_inside and roomy and len(new) < self._free.sum():
-            self._peel_inside(new)
+            self._peel_inside(new, self._thickest)
         if self.rank is None:
             inner = [other.flat.rank for other in self.findings[listed:]]
             # The two halves of a cube lie on hyperplanes of it, and leave nothing over.
@@ -197,11 +211,13 @@ class Search:
         self._free[members] = self._free[finding.members] = False
         return True
 
-    def _peel_inside(self, members: Integers) -> None:
+    def _peel_inside(self, members: Integers, thickest: float) -> None:
         outside = self._free.copy()
         outside[members] = False
         self._free &= ~outside
+        before, self._thickest = self._thickest, thickest
         self._peel(members)
+        self._thickest = before
         self._free |= outside
 
     def _completed(self, finding: Finding, rank: int) -> Finding:

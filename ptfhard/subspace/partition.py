@@ -58,13 +58,13 @@ def regroup(judge: Judge, findings: list[Finding], rank: int | None) -> list[Fin
 def _is_clear(finding: Finding) -> bool:
     """Whether its points are exact, or fill every direction about evenly."""
     rank, values = finding.flat.rank, finding.values
-    return values[rank] <= 1e-6 * values[0] or (
+    return finding.thickness <= 1e-6 or (
         values[0] < 5 * values[rank - 1] and finding.spanned == rank
     )
 
 
 def _is_thin(units: Floats, rank: int) -> bool:
-    """Whether a few subspaces could hold most points, for a better reason than the columns' units."""
+    """Whether a few subspaces could hold most points, whatever the columns' units."""
     balanced = unit_rows(units / column_scales(units))
     width = min(4 * rank, max(rank, min(units.shape) * 3 // 4))
     leading = Flat(principal(balanced, width)[1][:, :width])

@@ -99,7 +99,9 @@ def regress(
         constant = float(weights[-1] + level - np.sum(slopes * centre)) if intercept else 0.0
         residual = size * float(np.sqrt(np.mean(((rows @ solution - values) / size) ** 2)))
         regressors.append(Regressor(slopes / cloud.unit, constant, entry.inliers, residual))
-    notes = list(found.notes)
+    notes = [
+        note.replace(f"subspace of rank {features.shape[1]}", "linear rule") for note in found.notes
+    ]
     if matrix.shape[1] < len(matrix):
         notes.append("the features are linearly dependent, so other coefficients predict the same")
     return Regression(regressors, found.labels, found.alpha, found.seed, tuple(notes))

@@ -36,8 +36,12 @@ class Finding:
     def spanned(self) -> int:
         """The dimensions that the members fill above their noise."""
         rank = self.flat.rank
-        noise = self.values[rank] if rank < len(self.values) else 0.0
-        return max(1, int(np.sum(self.values[:rank] > 2.5 * noise)))
+        return max(1, int(np.sum(self.values[:rank] > 2.5 * self.values[rank])))
+
+    @property
+    def thickness(self) -> float:
+        """The first singular value beyond the rank, over the largest."""
+        return float(self.values[self.flat.rank] / self.values[0])
 
 
 def least_count(expected: float) -> int:
@@ -60,8 +64,9 @@ def find_cut(angles: Floats, need: int, rank: int, codimension: int) -> float | 
     counts = np.arange(need, total)
     beyond = np.minimum(-(-counts // 10), (total - counts + 1) // 2)
     gaps = logs[counts + beyond - 1] - logs[counts - 1]
-    # In the upper half, the tail of a heavy-tailed law alone gives ratios of 2.
-    gaps[gaps < np.log(np.where(2 * counts > total, 3.0, 1.5))] = 0
+    # In the upper half, a heavy tail alone gives ratios of 2, and more among its last few points.
+    tail = np.maximum(math.log(3), 4 / (total - counts - beyond + 1))
+    gaps[gaps < np.where(2 * counts > total, tail, math.log(1.5))] = 0
     best = int(np.argmax(gaps))
     count, further = int(counts[best]), int(beyond[best])
     choices = math.log(total) + _log_choose(total, rank) + _log_choose(count + further, further)
@@ -104,7 +109,7 @@ class Judge:
             if wide or (width > 0.85 * before and step > 1):
                 break
             weights = width / np.hypot(angles[chosen], width)
-        return None if cut is None else self._conclude(np.flatnonzero(angles <= cut), need, rank)
+        return None if cut is None else self._conclude(angles, cut, need, rank)
 
     def verify(self, flat: Flat) -> Finding | None:
         """Check a subspace as it stands, with no polishing."""
@@ -124,12 +129,12 @@ class Judge:
         if len(members) <= rank:
             return None
         flat, values, angles = self._held_out(self.units[members], members, rank)
-        drop = values[rank - 1] / values[rank]
-        if rank > 1:  # fewer directions may be filled
-            drop = max(drop, values[1] / values[rank] / 100)
-        elif np.median(angles[members]) > 0.03:  # any cloud far from the origin has this drop
+        drops = values[:-1] / values[1:]
+        drop = max(drops[rank - 1], drops[1:rank].max(initial=0) / 3)  # fewer may be filled
+        level_noise = len(drops) > rank + 1 and drops[rank : rank + 2].prod() < 1.5
+        if drop < (3 if level_noise else 10) or (len(members) - rank) * math.log(drop) < 12:
             return None
-        if drop < 3 or (len(members) - rank) * math.log(drop) < 12:
+        if rank == 1 and np.median(angles[members]) > 0.03:  # any cloud off the origin has a drop
             return None
         fitted = flat.distances(self.units[members])
         cut = max(3 * np.minimum(angles[members], 10 * fitted).max(), EXACT)
@@ -159,14 +164,21 @@ class Judge:
             angles[chosen] = np.where(slack > 1e-7, corrected, 1)
         return flat, values, angles
 
-    def _conclude(self, members: Integers, need: int, rank: int) -> Finding | None:
-        for _ in range(6):
-            flat, values, angles = self._held_out(self.units[members], members, rank)
+    def _conclude(self, angles: Floats, first_cut: float, need: int, rank: int) -> Finding | None:
+        """Fit all the points under the cut, and cut again, until nothing changes."""
+        members = np.flatnonzero(angles <= first_cut)
+        for _ in range(10):
+            # A few outliers that happen to be near must not set the noise level.
+            width = 3 * np.median(angles[members]) + EXACT
+            weights = 1 / np.hypot(1, np.square(angles[members] / width))
+            flat, values, angles = self._held_out(
+                self.units[members] * weights[:, None], members, rank
+            )
             if (cut := self._cut(angles, need, rank)) is None:
                 return None
             before, members = members, np.flatnonzero(angles <= cut)
             finding = Finding(flat, members, values, cut, True)
-            if np.array_equal(before, members):
+            if np.array_equal(before, members) and 6 * (np.median(angles[members]) + EXACT) > width:
                 break
         finding = self._with_tolerance(finding, angles)
         if finding.relative:

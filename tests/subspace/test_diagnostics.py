@@ -1,0 +1,59 @@
+import itertools
+import math
+
+import numpy as np
+import pytest
+from numpy.polynomial import hermite_e
+
+from ptfhard import subspace
+from ptfhard.errors import LimitError
+from ptfhard.sampling import Stream
+from ptfhard.sampling.inliers import draw_inliers
+from ptfhard.subspace.linalg import squares
+
+CUBE = np.array([*itertools.product((-1.0, 1.0), repeat=5)])
+
+
+@pytest.mark.parametrize(("law", "constant"), [("gaussian", 2), ("sphere", 2 * 3 / 5)])
+def test_variance_constants(law, constant):
+    points = draw_inliers(Stream(0), law, 100_000, 3) @ np.arange(15.0).reshape(3, 5) ** 2
+    assert subspace.variance_constant(points) == pytest.approx(constant, rel=0.05)
+
+
+def test_the_certificate_proves_its_ratio():
+    proof = subspace.hypercontractivity(draw_inliers(Stream(0), "qary", 500, 3))
+    assert np.linalg.eigvalsh(proof.certificate)[0] > -1e-9
+    for q in np.random.default_rng(0).normal(size=(5, proof.features.shape[1])):
+        f, v = proof.features @ q, squares(q[None])[0]
+        gap = proof.ratio * np.mean(f**2) ** 2 - np.mean(f**4)
+        assert v @ proof.certificate @ v == pytest.approx(gap)
+
+
+def test_the_certificate_is_near_a_known_quadratic():
+    f = CUBE.sum(axis=1) ** 2 - 5
+    known = np.mean(f**4) / np.mean(f**2) ** 2
+    proof = subspace.hypercontractivity(CUBE)
+    assert known - 1e-6 <= proof.attained <= proof.ratio + 1e-9 < 1.2 * known
+
+
+@pytest.mark.parametrize("delta", [0.5, 0.1, 0.05])
+def test_the_core_indicator_meets_fact_6_3(delta):
+    q = subspace.core_indicator(delta)
+    nodes, weights = hermite_e.hermegauss(q.degree + 1)
+    mean_square = weights @ q(nodes) ** 2 / math.sqrt(2 * math.pi)
+    assert mean_square == pytest.approx(q.gaussian_mean_square)
+    assert mean_square < 3 * delta
+    assert np.abs(q(np.linspace(-delta, delta, 101)) - 1).max() <= delta
+
+
+def test_a_cube_is_not_anticoncentrated_and_a_gaussian_is():
+    assert subspace.anticoncentration(CUBE, delta=0.05, rng=0) >= 0.5
+    gaussian = draw_inliers(Stream(0), "gaussian", 5000, 4)
+    assert 0.07 < subspace.anticoncentration(gaussian, delta=0.1, rng=0) < 0.11
+
+
+def test_a_high_rank_is_refused_or_left_out():
+    points = draw_inliers(Stream(0), "gaussian", 100, 11)
+    with pytest.raises(LimitError, match="lower rank"):
+        subspace.hypercontractivity(points)
+    assert subspace.diagnose(points, rng=0)["hypercontractivity_constant"] is None

@@ -1,0 +1,32 @@
+import numpy as np
+import pytest
+from scipy.spatial.transform import Rotation
+
+from ptfhard.subspace import recover
+
+
+def tracks(sizes, turning, seed):
+    """Rigid bodies under a perspective camera, tracked with uneven, drifting error."""
+    generator = np.random.default_rng(seed)
+    time = np.linspace(0, 1, 25)[:, None]
+    camera = Rotation.from_rotvec(0.05 * generator.normal(size=3) * time).as_matrix()
+    parts = []
+    for size in sizes:
+        turn = Rotation.from_rotvec(turning * generator.normal(size=3) * time).as_matrix()
+        path = generator.normal(size=(2, 3))
+        places = generator.uniform(-1, 1, (size, 3)) @ turn + [0, 0, 15]
+        places = (places + (2 * path[0] + time * path[1] + time**2 * path[0])[:, None]) @ camera
+        image = (2 * places[..., :2] / places[..., 2:]).transpose(1, 0, 2)
+        drift = generator.normal(size=image.shape).cumsum(axis=1)
+        parts.append(image + 1e-4 * drift * generator.lognormal(0, 0.7, (size, 1, 1)))
+    return np.concatenate(parts).reshape(sum(sizes), -1), np.repeat(range(len(sizes)), sizes)
+
+
+@pytest.mark.parametrize(
+    ("sizes", "turning"), [((200, 60), 0.2), ((150, 90, 60), 0.2), ((180, 70), 0), ((200,), 0.2)]
+)
+def test_each_motion_is_one_entry(sizes, turning):
+    X, motions = tracks(sizes, turning, 0)
+    found = recover(X, alpha=0.15, rank=4, rng=0)
+    assert len(found) == len(sizes)
+    assert np.mean(found.labels != motions) <= 0.02
