@@ -17,8 +17,8 @@ from ptfhard.pcp.basis import Basis
 from ptfhard.ptf import Halfspace
 from ptfhard.sampling import as_stream
 
-_SWEEPS, _STARTS = 200, 3
-_SWEEPS_PER_GUESS = 30
+# The planted direction grows with the sign that it started with, and only one sign leads to it.
+_NUDGES = (1e-10, -1e-10, 1e-4, -1e-4, 0.5, -0.5)
 _MOST_CLAUSES_PER_SECOND = 2e6
 
 
@@ -30,9 +30,9 @@ def propagation(
     clock, stream = Clock(seconds), as_stream(rng)
     search = Propagation(listed(label_cover))
     best = 0.0
-    for start in range(_STARTS):
+    for size in _NUDGES:
         clock.check("passing messages")
-        labeling = search.run(_SWEEPS, clock, stream=stream.child(start))
+        labeling = search.from_nudge(size, stream, clock)
         if (best := max(best, search.cover.value(labeling))) == 1:
             return _dictators(basis, labeling)
     raise GaveUpError("failed", f"its best labeling satisfies {best:.0%} of the edges")
@@ -48,7 +48,7 @@ def guessing(
     tried = 0
     for tried, guess in enumerate(search.guesses(as_stream(rng)), 1):
         clock.check(f"trying guess {tried:,}")
-        labeling = search.run(_SWEEPS_PER_GUESS, clock, known=guess)
+        labeling = search.from_labels(guess, clock)
         if search.cover.value(labeling) == 1:
             return _dictators(basis, labeling)
     raise GaveUpError("failed", f"none of {tried:,} guesses led to a perfect labeling")

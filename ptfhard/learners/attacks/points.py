@@ -68,12 +68,14 @@ def hyperplane(X: Points, y: Integers, *, rng: int, seconds: float) -> Halfspace
 
 def _sample(X: Points, y: Integers) -> tuple[Floats, Integers]:
     count, dimension = X.shape
+    if count < 2 * dimension:
+        raise GaveUpError(
+            "not applicable", f"{count:,} points are too few for dimension {dimension:,}"
+        )
     if not 2 <= dimension <= _MOST_DIMENSIONS:
         raise GaveUpError(
             "not applicable", f"dimension {dimension:,} is outside 2 to {_MOST_DIMENSIONS}"
         )
-    if count < 2 * dimension:
-        raise GaveUpError("not applicable", f"{count} points are too few for {dimension} columns")
     rows = slice(_MOST_PER_DIMENSION * dimension)
     return _dense(X[rows]), y[rows]
 

@@ -1,5 +1,9 @@
 """The two global programs over an instance: a linear program over F, and a SAT formula."""
 
+from collections.abc import Callable
+from multiprocessing.pool import ThreadPool
+from typing import Any
+
 import numpy as np
 from scipy import sparse
 
@@ -28,7 +32,8 @@ def cheapest_vector(cover: LabelCover, costs: Floats, clock: Clock, *, signed: b
     marginals = marginals[np.flatnonzero(np.arange(marginals.shape[0]) % cover.edge_labels)]
     matrix = sparse.vstack([sums, marginals])
     clock.check("setting up the LP")
-    result = linprog(
+    result = _interruptibly(
+        linprog,
         np.tile(costs.ravel(), 1 + signed),
         A_eq=sparse.hstack([matrix, -matrix]) if signed else matrix,
         b_eq=np.arange(matrix.shape[0]) < cover.vertices,
@@ -45,6 +50,12 @@ def cheapest_vector(cover: LabelCover, costs: Floats, clock: Clock, *, signed: b
     return parts[0] - parts[1] if signed else parts[0]
 
 
+def _interruptibly(function: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
+    """HiGHS ignores Ctrl-C, so it runs on a thread that the process need not wait for."""
+    with ThreadPool(1) as thread:
+        return thread.apply(function, arguments, options)
+
+
 def clauses_of(cover: LabelCover) -> Integers:
     """A CNF, each clause ended by 0, that is satisfiable exactly if a perfect labeling exists.
 
@@ -54,8 +65,8 @@ def clauses_of(cover: LabelCover) -> Integers:
     k, edge_labels, ends = cover.labels, cover.edge_labels, 2 * cover.edge_count
     require_memory(48 * ends * (k + edge_labels), "the SAT formula", "use a smaller instance")
     labels = np.arange(1, cover.vertices * k + 1, dtype=np.int32).reshape(-1, k)
-    answers = labels.size + 1 + np.arange(cover.edge_count * edge_labels, dtype=np.int32)
-    answers = answers.reshape(-1, edge_labels)
+    answers = np.arange(cover.edge_count * edge_labels, dtype=np.int32).reshape(-1, edge_labels)
+    answers += labels.size + 1
     at_ends, maps = labels[cover.edges.ravel()], cover.projections.reshape(ends, k)
     answers_at_ends = np.repeat(answers, 2, axis=0)
     return np.concatenate(

@@ -1,5 +1,6 @@
 """Belief propagation on a Label Cover instance, alone and with a few labels guessed."""
 
+import math
 from collections.abc import Iterator, Mapping
 
 import numpy as np
@@ -15,7 +16,7 @@ from ptfhard.sampling import Stream
 _FLOOR = 1e-6
 _RESCALE_EVERY = 32
 _SETTLED = 1e-3
-_FIRST_NOISE = 0.1
+_SWEEPS_FROM_NUDGE, _SWEEPS_FROM_LABELS = 300, 30
 _PLACES = 8
 
 
@@ -25,30 +26,32 @@ class Propagation:
     def __init__(self, cover: LabelCover) -> None:
         self.cover, self.slots = cover, Slots.of(cover)
         self._shape = (len(self.slots.maps), cover.edge_labels)
-        require_memory(24 * np.prod(self._shape), "the messages", "use a smaller instance")
+        require_memory(24 * math.prod(self._shape), "the messages", "use a smaller instance")
 
-    def run(
-        self,
-        sweeps: int,
-        clock: Clock,
-        *,
-        known: Mapping[int, int] | None = None,
-        stream: Stream | None = None,
-    ) -> Integers:
-        """The likeliest label of each vertex, once the messages settle or the sweeps are over.
+    def from_nudge(self, size: float, stream: Stream, clock: Clock) -> Integers:
+        """The likeliest labels, starting from uniform messages with noise of this relative size.
 
-        `known` fixes some vertices' labels. A `stream` perturbs the uniform first messages.
+        While the messages are nearly uniform this is a power iteration, so a small nudge gives
+        the planted direction time to outgrow the others.
         """
+        messages = 1 + size * stream.uniforms(*self._shape)
+        return self._run(messages, {}, _SWEEPS_FROM_NUDGE, abs(size) * _SETTLED, clock)
+
+    def from_labels(self, known: Mapping[int, int], clock: Clock) -> Integers:
+        """The likeliest labels, given those of some vertices."""
+        return self._run(np.ones(self._shape), known, _SWEEPS_FROM_LABELS, _SETTLED, clock)
+
+    def _run(
+        self, messages: Floats, known: Mapping[int, int], sweeps: int, settled: float, clock: Clock
+    ) -> Integers:
         starts, _, opposites, maps, edge_labels = self.slots
-        messages = np.full(self._shape, 1 / edge_labels)
-        if stream is not None:
-            messages *= 1 + _FIRST_NOISE * stream.uniforms(*self._shape)
+        messages /= edge_labels
         fixed = np.full(self.cover.vertices, -1)
-        fixed[list(known or ())] = list((known or {}).values())
+        fixed[list(known)] = list(known.values())
         order, labeling = np.argsort(fixed < 0, kind="stable"), np.zeros(len(fixed), np.int64)
         for _ in range(sweeps):
             change = _sweep(order, starts, opposites, maps, fixed, messages, labeling)
-            if change < _SETTLED or not clock.left:
+            if change < settled or not clock.left:
                 break
         return labeling
 

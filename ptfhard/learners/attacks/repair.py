@@ -6,6 +6,7 @@ this is the support of a vertex of the global LP, at a cost linear in V.
 """
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ptfhard.arrays import Floats, Integers
 from ptfhard.jit import kernel, reordering_kernel
@@ -105,7 +106,7 @@ def _solve_in_turn(
     opposites: Integers,
     maps: Integers,
     edge_labels: int,
-    done: Integers,
+    done: NDArray[np.bool_],
     vector: Floats,
 ) -> bool:
     labels = maps.shape[1]
