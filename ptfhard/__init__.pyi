@@ -4,6 +4,7 @@ from .datasets import Split as Split
 from .datasets import check as check
 from .datasets import generate as generate
 from .datasets import load as load
+from .datasets.comparison import compare_parameters as compare_parameters
 from .datasets.decoding import decode as decode
 from .errors import FormatError as FormatError
 from .errors import InputError as InputError

@@ -1,6 +1,7 @@
 """Exact signs on draws whose margin η is a symbol."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,6 @@ from ptfhard.threads import get_threads
 _DEVIATIONS = 64
 _LARGEST_DRAW = 2.0**52
 _STEPS_PER_CHUNK = 1 << 26
-_SIGNS_PER_CHUNK = 1 << 24
 
 
 def exact_signer(hypothesis: Hypothesis, parameters: Parameters, points: int) -> Signer:
@@ -37,10 +37,10 @@ def exact_signer(hypothesis: Hypothesis, parameters: Parameters, points: int) ->
         for values in (draws.levels, draws.offsets[draws.starts[0] : draws.starts[-1]]):
             if max(values.max(initial=0), -values.min(initial=0)) > largest:
                 raise InputError("a draw is larger than any that the sampler makes")
-        return _combined(hypothesis, {key: one.signs(draws) for key, one in signers.items()})
+        return _combined(hypothesis, {key: one(draws) for key, (one, _) in signers.items()})
 
-    chunk = 1 / sum(1 / signer.chunk for signer in signers.values())
-    return Signer(signs, max(1, min(int(chunk), _SIGNS_PER_CHUNK // len(signers))))
+    steps = sum(steps for _, steps in signers.values())
+    return Signer(signs, max(1, min(points_per_chunk(parameters), _STEPS_PER_CHUNK // steps)))
 
 
 def _combined(hypothesis: Hypothesis, known: dict[int, Signs]) -> Signs:
@@ -52,7 +52,8 @@ def _combined(hypothesis: Hypothesis, known: dict[int, Signs]) -> Signs:
 
 def _polynomial_signer(
     polynomial: Hypothesis, parameters: Parameters, points: int, largest: float
-) -> Signer:
+) -> tuple[Callable[[Draws], Signs], int]:
+    """Its signs, and about how many steps a point takes at most."""
     margin = parameters.margin
     assert isinstance(margin, PaperMargin)
     whole = WholeExpression(expression_of(polynomial))
@@ -85,5 +86,4 @@ def _polynomial_signer(
     atoms = parameters.blocks + noisy_per_point(parameters) + 1
     entries = min(len(circuit.entry_forms), int(atoms * int(np.diff(circuit.atom_starts).max())))
     reached = min(nodes, math.comb(min(forms, entries) + degree, degree))
-    steps = len(primes) * (entries + (reached + len(primes)) * (degree + 1))
-    return Signer(signs, max(1, min(points_per_chunk(parameters), _STEPS_PER_CHUNK // steps)))
+    return signs, len(primes) * (entries + (reached + len(primes)) * (degree + 1))
