@@ -21,7 +21,7 @@ def describe_file(path: Path) -> dict[str, Any]:
     """The report for a dataset, a Label Cover instance in JSON, or else a DIMACS formula."""
     if path.suffix.lower() == ".json":
         return _describe_cover(path)
-    if path.suffix.lower() in (".h5", ".hdf5") or h5py.is_hdf5(path):
+    if path.suffix.lower() in (".h5", ".hdf5", ".npy", ".npz") or h5py.is_hdf5(path):
         return load(path).info()
     return _describe_formula(path)
 

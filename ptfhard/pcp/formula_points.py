@@ -127,7 +127,7 @@ def _fill_points(
     run_values, products = np.empty((2, most * row_entries + 1)), np.empty(row_entries)
     bounds, out = np.zeros(most + 2, np.uint64), np.uint64(0)
     for point in range(len(signals)):
-        entry, runs = starts[point], 0
+        entry, runs = starts[point], int(np.int64(0))
         while entry < starts[point + 1]:
             vertex, base = np.int64(coordinates[entry]) // k, np.uint64(runs * row_entries)
             _write_digits(vertex, len(factor_columns), clauses)
@@ -144,7 +144,7 @@ def _fill_points(
             bounds[runs] = runs * row_entries
         if not runs:
             run_columns[0, 0], run_values[0, 0], bounds[1] = last_column, 0.0, 1
-        side = 0
+        side = int(np.int64(0))  # with a literal 0 here or in `runs`, the merge compiles twice
         while runs > 1:
             runs, side = _merge_pairs(runs, bounds, side, run_columns, run_values), 1 - side
         for place in range(bounds[1]):

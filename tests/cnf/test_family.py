@@ -3,7 +3,9 @@
 import gzip
 import json
 import pickle
+import runpy
 import sys
+from pathlib import Path
 
 import h5py
 import numpy as np
@@ -190,3 +192,18 @@ def test_a_file_whose_clauses_do_not_follow_is_refused(monkeypatch):
         ph.load("d.h5")
     with h5py.File("d.h5") as file:
         assert sorted(file["instance"]) == ["clauses", "formula", "origins", "variables"]
+
+
+def test_the_gap_script_matches_the_closed_form():
+    script = runpy.run_path(Path(__file__).parents[2] / "scripts/unsatisfiable_gap.py")
+    row = CliRunner().invoke(script["main"], ["--points", "200000"]).output.split()
+    supports = np.outer([3] + [1] * 7, [3] + [1] * 7)
+    predicted = (1 + (0.99**supports).mean() ** 10) / 2
+    assert [float(cell) for cell in row[-3:]] == pytest.approx([predicted, 0.952, 0.504], abs=0.004)
+
+
+def test_one_clause_and_one_block_make_one_vertex():
+    with pytest.warns(ph.PtfhardWarning, match="all-ones"):
+        data = ph.generate(cnf=[[1, -2, 3]], blocks=1, noise=0, **FEW)
+    assert (data.info()["vertices"], data.dimension) == (1, 49)
+    assert ph.check(data, data.witness).accuracy == 1
