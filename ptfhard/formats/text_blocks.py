@@ -65,7 +65,7 @@ def _whole_lines(file: io.TextIOWrapper, path: PathLike, first_line: int) -> str
     text = file.read(_BLOCK_CHARACTERS)
     if "\0" in text:
         raise FormatError(
-            f"{path} is not UTF-8 text, npy, npz or HDF5; if it is UTF-16, save it as UTF-8"
+            f"{path} is neither UTF-8 text nor a known format; if it is UTF-16, save it as UTF-8"
         )
     parts = [text]
     wanted = max(_FIRST_BLOCK_LINES - text.count("\n"), 1) if first_line == 1 else 1

@@ -56,16 +56,21 @@ def collisions_and_preimage(cover: LabelCover) -> tuple[float, int]:
 
 
 def second_eigenvalue(cover: LabelCover) -> float:
-    """Of the random walk on the graph. For a large graph: Lanczos, rounded up by its tolerance."""
-    from scipy.sparse.linalg import eigsh
-
+    """Of the random walk on the graph."""
     if not cover.connected or cover.vertices == 1:
         return 1.0
     scale = sparse.diags_array(cover.degrees**-0.5)
     walk = scale @ adjacency(cover.edges, cover.vertices) @ scale
     if cover.vertices <= _DENSE_EIGENVALUES_UP_TO:
         return float(np.linalg.eigvalsh(walk.toarray())[-2])
-    start = Stream(0).child("lanczos").uniforms(1, cover.vertices)[0]
+    return lanczos_second_eigenvalue(walk)
+
+
+def lanczos_second_eigenvalue(walk: Any) -> float:
+    """Of a symmetric matrix or operator, rounded up by the method's tolerance."""
+    from scipy.sparse.linalg import eigsh
+
+    start = Stream(0).child("lanczos").uniforms(1, walk.shape[0])[0]
     top = eigsh(walk, 2, which="LA", v0=start, tol=_LANCZOS_TOLERANCE, return_eigenvectors=False)
     return min(1.0, float(top.min()) + _LANCZOS_TOLERANCE)
 

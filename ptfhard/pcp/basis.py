@@ -45,6 +45,11 @@ class Basis(ABC):
         """V·k."""
         return self.vertices * self.labels
 
+    @property
+    def apply_cost(self) -> int:
+        """The multiply-adds that `apply` spends on one entry of its result."""
+        return self.row_entries
+
     def fold(self, points: Points) -> Points:
         """Ambient points Y, one a row, in these coordinates: Y·B."""
         points = _numbers("ambient points", points, self.ambient_dimension)

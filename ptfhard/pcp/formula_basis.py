@@ -83,6 +83,10 @@ class FormulaBasis(Basis):
         scaled = combinations._replace(signals=combinations.signals * self._signal)
         return self._combiner.combine(scaled, dense=not self.sparse)
 
+    @property
+    def apply_cost(self) -> int:
+        return WAYS * self._positions
+
     def apply(self, columns: Floats) -> Floats:
         return self._multiply([factor.values for factor in self.factors], columns)
 

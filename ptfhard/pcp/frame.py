@@ -42,7 +42,8 @@ class DrawFrame:
         self._folded = not isinstance(basis, AmbientBasis)
         self._atoms = basis.ambient_dimension + (1 if self._folded else basis.vertices)
         self._entries = entries_per_point(parameters, basis)
-        head_entries = np.count_nonzero(basis.block_sum) if self._folded else basis.labels
+        self._signal = np.flatnonzero(basis.block_sum != 0) if self._folded else np.empty(0, int)
+        head_entries = len(self._signal) if self._folded else basis.labels
         self._roundings = float(max(basis.row_entries, head_entries) + _SPARE_ROUNDINGS)
         self._layout = (self._folded, basis.ambient_dimension, parameters.shift)
 
@@ -57,7 +58,6 @@ class DrawFrame:
         """xᵀAx + w·x + bias."""
         if not self._pays(self.dimension + self._atoms, self._entries**2):
             return None
-        scale = self._parameters.scale
         with np.errstate(all="ignore"):
             doubled = matrix + matrix.T
             table = self._pull_back(self._pull_back(doubled).T)
@@ -68,28 +68,24 @@ class DrawFrame:
 
         def evaluate(draws: Draws) -> tuple[Floats, Floats]:
             values, errors = (part[:, 0] for part in affine(draws))
-            _add_quadratic(
-                *self._terms(draws), table, radii, scale, self._roundings, values, errors
-            )
+            _add_quadratic(*self._terms(draws), table, radii, self._roundings, values, errors)
             return values, errors
 
         return evaluate
 
     def _pays(self, columns: int, work_per_point: float) -> bool:
-        work = self._atoms * self._basis.row_entries * columns
+        work = self._atoms * self._basis.apply_cost * columns
         fits = 32 * self._atoms * columns <= memory_budget() // 2
         return fits and work <= self._points * work_per_point
 
     def _linear(self, weights: Floats, biases: Floats) -> Evaluator:
+        few, bias_sizes = len(weights) <= _FUSED_FORMS, _magnitudes(biases)
+        # Values as real parts and sizes as imaginary ones, so that a term reads one place.
+        paired = np.empty((len(weights) * few, self._atoms), np.complex128)
         with np.errstate(all="ignore"):
-            table = self._pull_back(weights.T) / self._parameters.scale
-            sizes = self._bound(_magnitudes(weights.T)) / self._parameters.scale
-        bias_sizes = _magnitudes(biases)
-        self.forms += len(weights)
-        if len(weights) <= _FUSED_FORMS:
-            # Values as real parts and sizes as imaginary ones, so that a term reads one place.
-            paired = np.empty(table.T.shape, np.complex128)
-            paired.real, paired.imag = table.T, sizes.T
+            table = self._pull_back(weights.T, paired.real.T if few else None)
+            sizes = self._bound(_magnitudes(weights.T), paired.imag.T if few else None)
+        if few:
 
             def evaluate_few(draws: Draws) -> tuple[Floats, Floats]:
                 values, errors = np.empty((2, len(weights), len(draws.labels)))
@@ -110,20 +106,30 @@ class DrawFrame:
 
         return evaluate_many
 
-    def _pull_back(self, columns: Floats) -> Floats:
-        basis = self._basis
+    def _pull_back(self, columns: Floats, out: Floats | None = None) -> Floats:
+        """The forms on each atom, over the scale of the draws."""
+        basis, scale = self._basis, self._parameters.scale
         if self._folded:
-            heads = basis.block_sum @ columns
+            heads = basis.block_sum[self._signal] @ columns[self._signal]
         else:
             heads = columns.reshape(basis.vertices, basis.labels, -1).sum(axis=1)
-        return np.ascontiguousarray(np.vstack([basis.apply(columns), heads]))
+        out = np.empty((self._atoms, columns.shape[1])) if out is None else out
+        np.multiply(basis.apply(columns), 1 / scale, out[: basis.ambient_dimension])
+        out[basis.ambient_dimension :] = heads / scale
+        return out
 
-    def _bound(self, magnitudes: Floats) -> Floats:
-        basis, by_vertex = self._basis, self._basis.bound(magnitudes)
-        heads = (
-            _magnitudes(basis.block_sum) @ magnitudes if self._folded else basis.labels * by_vertex
-        )
-        return np.vstack([np.repeat(by_vertex, basis.labels, axis=0), heads])
+    def _bound(self, magnitudes: Floats, out: Floats | None = None) -> Floats:
+        """At least what `_pull_back` would give if nothing cancelled."""
+        basis, scale = self._basis, self._parameters.scale
+        by_vertex = basis.bound(magnitudes) / scale
+        out = np.empty((self._atoms, magnitudes.shape[1])) if out is None else out
+        rows, heads = np.split(out, [basis.ambient_dimension])
+        rows.reshape(basis.vertices, basis.labels, -1)[:] = by_vertex[:, None]
+        if self._folded:
+            heads[:] = _magnitudes(basis.block_sum[self._signal]) @ magnitudes[self._signal] / scale
+        else:
+            heads[:] = basis.labels * by_vertex
+        return out
 
     def _terms(self, draws: Draws) -> tuple[Integers, Integers, Floats]:
         """Each point's atoms and coefficients, on the scale of the draws, in CSR form."""
@@ -234,7 +240,6 @@ def _add_quadratic(
     coefficients: Floats,
     doubled: Floats,
     radii: Floats,
-    scale: float,
     roundings: float,
     values: Floats,
     errors: Floats,
@@ -250,5 +255,5 @@ def _add_quadratic(
                 inner += coefficients[other] * doubled[atom, np.uint64(atoms[other])]
             total += weight * inner
             radius += abs(weight) * radii[atom]
-        values[point] += total / scale / scale
-        errors[point] += (radius / scale) ** 2 * (2 * roundings + 4 * (last - first)) * _ROUNDING
+        values[point] += total
+        errors[point] += radius**2 * (2 * roundings + 4 * (last - first)) * _ROUNDING

@@ -82,7 +82,7 @@ def test_the_label_column_and_the_mapping_are_reported(run):
         ("a,b,label\n1,2,1\n", [], "dimension 1, but the points have dimension 2"),
         ("1 1:1 5:1\n", [], "dimension 1, but the points have dimension 5"),
         ("a,label\n1,1\n", ["--split", "test"], "no splits"),
-        ("\x00\x01\x02", [], "not UTF-8 text, npy, npz or HDF5"),
+        ("\x00\x01\x02", [], "neither UTF-8 text nor a known format"),
     ],
 )
 def test_a_mistake_is_one_message(run, content, options, message):

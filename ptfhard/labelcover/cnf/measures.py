@@ -8,10 +8,9 @@ from scipy import sparse
 
 from ptfhard.arrays import Floats
 from ptfhard.labelcover.cnf.cover import FormulaCover
-from ptfhard.sampling import Stream
+from ptfhard.labelcover.measures import lanczos_second_eigenvalue
 
 _EIGENVALUE_UP_TO = 2**20
-_TOLERANCE = 1e-3
 
 
 def measure(cover: FormulaCover) -> dict[str, Any]:
@@ -49,11 +48,8 @@ def largest_collision(cover: FormulaCover) -> float:
 
 
 def second_eigenvalue(cover: FormulaCover) -> float:
-    """Of the random walk, which moves each asked clause to one that shares a variable with it.
-
-    It is found by Lanczos iteration, and rounded up by that method's tolerance.
-    """
-    from scipy.sparse.linalg import LinearOperator, eigsh
+    """Of the random walk, which moves an asked clause to one that shares a variable with it."""
+    from scipy.sparse.linalg import LinearOperator
 
     if (count := cover.shape[0]) == 1:
         return 1.0
@@ -71,7 +67,5 @@ def second_eigenvalue(cover: FormulaCover) -> float:
             total += moved
         return (scale * total).ravel()
 
-    walk = LinearOperator((cover.vertices, cover.vertices), step, dtype=float)
-    guess = Stream(0).child("lanczos").uniforms(1, cover.vertices)[0]
-    largest = eigsh(walk, 2, which="LA", v0=guess, tol=_TOLERANCE, return_eigenvectors=False)
-    return min(1.0, float(largest.min()) + _TOLERANCE)
+    shape = (cover.vertices, cover.vertices)
+    return lanczos_second_eigenvalue(LinearOperator(shape, step, dtype=float))
