@@ -62,6 +62,11 @@ def test_rungs_and_twins_have_their_pinned_hashes(name, monkeypatch):
     assert witness_accuracy(planted.parameters) >= 0.95
 
 
+@pytest.mark.parametrize("name", [*CLIMB][:7])
+def test_the_small_twins_have_no_perfect_labeling(name):
+    assert ph.audit(f"{name}-random", attacks="sat", points=0, seconds=600).refuted
+
+
 def test_a_new_seed_keeps_the_instance():
     first, second = ph.generate("small-plane"), ph.generate("small-plane", seed=1)
     assert first.coordinates == second.coordinates and first.content_hash != second.content_hash
