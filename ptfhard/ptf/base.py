@@ -183,8 +183,8 @@ class PolynomialThreshold(Hypothesis):
 
     @property
     @abstractmethod
-    def _grain(self) -> int:
-        """A g for which that multiple, at whole-numbered points, is a whole multiple of 2**g."""
+    def _step(self) -> float:
+        """A number of which each coefficient of what `_enclose` evaluates is a whole multiple."""
 
     @abstractmethod
     def _exact_signs(self, block: Block) -> Signs:
@@ -217,7 +217,7 @@ class PolynomialThreshold(Hypothesis):
 
     def _settle(self, block: Block, enclosure: Enclosure) -> Signs:
         """The signs at finite points whose enclosures hold 0."""
-        steps = lattice_steps(block, self._grain, self.degree)
+        steps = lattice_steps(block, self._step, self.degree)
         signs = np.where(proves_zero(enclosure, steps), np.int8(0), np.int8(UNSURE))
         rows = np.flatnonzero(signs)
         if rows.size and (tight := self._enclose_tightly(block[rows])) is not None:

@@ -15,7 +15,7 @@ from ptfhard.ptf.coefficients import number_array
 from ptfhard.ptf.forms import Forms
 from ptfhard.ptf.frames import UNSURE, Frame, Screen
 from ptfhard.ptf.halfspace import Halfspace
-from ptfhard.ptf.lattice import grain, lattice_steps, proves_zero
+from ptfhard.ptf.lattice import common_step, lattice_steps, proves_zero
 from ptfhard.ptf.points import Block, entries_per_row, require_finite
 from ptfhard.ptf.tiles import LANES
 
@@ -166,8 +166,8 @@ class _Halfspaces:
         self.forms, self.biases = Forms("weights", stacked[:, :-1]), stacked[:, -1].copy()
 
     @cached_property
-    def _grain(self) -> int:
-        return grain(self.forms.weights, self.biases)
+    def _step(self) -> float:
+        return common_step(self.forms.weights, self.biases)
 
     def signs(self, block: Block, first_row: int) -> Signs:
         """Signs or UNSURE, in shape (halfspaces, points)."""
@@ -176,7 +176,7 @@ class _Halfspaces:
         signs = decide((values, errors))
         if signs.max() == UNSURE:
             require_finite(block, first_row)
-            signs *= ~proves_zero((values, errors), lattice_steps(block, self._grain, 1))
+            signs *= ~proves_zero((values, errors), lattice_steps(block, self._step, 1))
         return signs
 
 

@@ -17,7 +17,7 @@ from ptfhard.ptf.dots import enclose_dots
 from ptfhard.ptf.exact import Circuit
 from ptfhard.ptf.extraction import refine_dots
 from ptfhard.ptf.frames import Enclosure, Frame, Screen
-from ptfhard.ptf.lattice import grain
+from ptfhard.ptf.lattice import common_step
 from ptfhard.ptf.points import Block, SparseRows, entries_per_row, fits_float64, starts_of
 
 
@@ -110,8 +110,8 @@ class Halfspace(PolynomialThreshold):
         return enclose_dots(block, self.weights, self.bias)[0]
 
     @cached_property
-    def _grain(self) -> int:
-        return grain(self._pieces)
+    def _step(self) -> float:
+        return common_step(self._pieces)
 
     @cached_property
     def _circuit(self) -> Circuit:

@@ -134,7 +134,7 @@ def _evaluate(program: _Program, tile: Floats, values: Floats, first: int) -> No
 def _on_dense(
     program: _Program, tile: Floats, source: Source, values: Floats, radii: Floats
 ) -> None:
-    for first in range(0, source.rows, LANES):
+    for first in range(0, len(values), LANES):
         radius = spread(fill(source, first, tile), LANES)  # a NaN stays
         for at in range(LANES, len(tile) - LANES, LANES):
             size = abs(load(tile, at, LANES))

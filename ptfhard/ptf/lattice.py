@@ -1,8 +1,11 @@
 """Exact zeros without exact arithmetic.
 
-If the coefficients and a point's coordinates have few binary digits, then the value is a whole
-multiple of some step, and a value that is known to be smaller than the step is 0.
+If the coefficients share a large divisor, as 0.1 and -0.2 do, and a point's coordinates have few
+binary digits, then the value is a whole multiple of a large step. Below one step it is 0.
 """
+
+import math
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,18 +17,46 @@ from ptfhard.ptf.frames import Enclosure
 from ptfhard.ptf.points import Block, float_runs
 
 _MAGNITUDE = 2**63 - 1
+_NO_EXPONENT = 1024
 
 
-def lattice_steps(block: Block, coefficient_grain: int, degree: int) -> Floats:
+def lattice_steps(block: Block, coefficient_step: float, degree: int) -> Floats:
     """For each finite point, a step of which a polynomial's value is a whole multiple."""
     whole = block.dtype.kind != "f"
     grains = np.zeros(len(block), np.int64) if whole else _grains(*float_runs(block))
-    return np.ldexp(1.0, np.maximum(coefficient_grain + degree * grains, -2000).astype(np.int32))
+    return np.ldexp(coefficient_step, (degree * grains).astype(np.int32))
 
 
 def proves_zero(enclosure: Enclosure, steps: Floats) -> NDArray[np.bool_]:
     """Where the enclosure holds no multiple of the step but 0, with room for rounding."""
     return np.abs(enclosure[0]) + enclosure[1] < steps / 2
+
+
+def common_step(*arrays: Floats | float) -> float:
+    """The largest float of which all these numbers are whole multiples, or 1 if all are 0."""
+    odd, exponent = 0, _NO_EXPONENT
+    for array in arrays:
+        odd, exponent = _common_step(frozen(np.ravel(array)).view(np.int64), odd, exponent)
+    return math.ldexp(odd, exponent) if odd else 1.0
+
+
+@kernel
+def _common_step(bits: NDArray[np.int64], odd: Any, exponent: Any) -> tuple[int, int]:
+    for at in range(len(bits)):
+        magnitude = bits[at] & _MAGNITUDE
+        if magnitude:
+            field = magnitude >> 52
+            mantissa = (magnitude & ((1 << 52) - 1)) | (np.int64(field > 0) << 52)
+            zeros = _trailing_zeros(mantissa)
+            exponent = min(exponent, max(field, 1) - 1075 + zeros)
+            if odd != 1 and odd != mantissa >> zeros:
+                odd = math.gcd(odd, mantissa >> zeros)
+    return odd, exponent
+
+
+@kernel
+def _trailing_zeros(number: Any) -> Any:
+    return (np.float64(number & -number).view(np.int64) >> 52) - 1023
 
 
 def grain(*arrays: Floats | float) -> int:
@@ -47,9 +78,7 @@ def _row_grains(bits: NDArray[np.int64], starts: NDArray[np.int64]) -> NDArray[n
         run = bits[starts[row] : starts[row + 1]]
         for place in range(len(run)):
             magnitude = run[place] & _MAGNITUDE
-            mantissa = magnitude | (1 << 52)
-            lowest_bit = np.float64(mantissa & -mantissa).view(np.int64) >> 52
-            exponent = (magnitude >> 52) + lowest_bit - (1075 + 1023)
+            exponent = (magnitude >> 52) - 1075 + _trailing_zeros(magnitude | (1 << 52))
             least = min(least, exponent if magnitude else 0)
         grains[row] = least
     return grains

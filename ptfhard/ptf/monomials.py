@@ -63,10 +63,13 @@ def _from_lists(name: str, monomials: Iterable[Any]) -> Table:
     try:
         lengths = np.fromiter(map(len, monomials), np.int64)
         indices = list(chain.from_iterable(monomials))
-        odd = set(map(type, monomials)) & {str, dict, bytes} or {
-            kind for kind in set(map(type, indices)) if not np.issubdtype(kind, np.integer)
-        }
-        flat = None if odd else np.array(indices, np.int64)
+        # JSON writers sometimes spell 3 as 3.0.
+        if float in (kinds := set(map(type, indices))):
+            indices = [int(it) if type(it) is float and it.is_integer() else it for it in indices]
+            kinds = set(map(type, indices))
+        are_lists = not set(map(type, monomials)) & {str, dict, bytes}
+        are_whole = all(np.issubdtype(kind, np.integer) for kind in kinds)
+        flat = np.array(indices, np.int64) if are_lists and are_whole else None
     except (TypeError, OverflowError):
         flat = None
     if flat is None:

@@ -16,7 +16,7 @@ from ptfhard.ptf.exact import Circuit
 from ptfhard.ptf.frames import Enclosure, Frame, Screen
 from ptfhard.ptf.halfspace import Halfspace
 from ptfhard.ptf.horner import Horner
-from ptfhard.ptf.lattice import grain
+from ptfhard.ptf.lattice import common_step
 from ptfhard.ptf.monomials import (
     MAX_DEGREE,
     PADDING,
@@ -27,11 +27,11 @@ from ptfhard.ptf.monomials import (
     require_table,
     split_terms,
 )
-from ptfhard.ptf.points import Block, SparseRows, entries_per_row, is_finite, is_sparse
+from ptfhard.ptf.points import Block, SparseRows, entries_per_row, is_sparse, require_finite
 from ptfhard.ptf.postings import Postings
 from ptfhard.ptf.products import SumOfProducts
 from ptfhard.ptf.propagation import Products
-from ptfhard.ptf.quadratic import Quadratic
+from ptfhard.ptf.quadratic import MAX_HORNER_DIMENSION, Quadratic
 from ptfhard.ptf.tiles import LANES
 
 # Indices below this are renumbered through a table, and larger ones by searching.
@@ -241,19 +241,41 @@ class Polynomial(PolynomialThreshold):
             self.monomials == PADDING, np.int64(PADDING), self._renumbered(self.monomials)
         )
 
-    def _restricted(self, block: Block) -> Block:
-        """Sparse points without the columns that it does not read. Dense ones stay as they are."""
-        if not isinstance(block, SparseRows):
-            return block
-        columns = self._renumbered(block.columns)
+    def _restricted(self, rows: SparseRows) -> SparseRows:
+        """Sparse points in the variables' own numbering, without the columns it does not read."""
+        columns = self._renumbered(rows.columns)
         kept = np.flatnonzero(columns >= 0)
-        starts = np.searchsorted(kept, block.starts)
-        return SparseRows(starts, frozen(columns[kept]), block.entries[kept], len(self._variables))
+        starts = np.searchsorted(kept, rows.starts)
+        return SparseRows(starts, frozen(columns[kept]), rows.entries[kept], len(self._variables))
+
+    @cached_property
+    def _stand_ins(self) -> dict[int, Halfspace | Quadratic | None]:
+        return {}
+
+    def _stand_in(self, block: Block) -> Halfspace | Quadratic | None:
+        """The same signs from a kind that is quicker on these points, if there is one."""
+        width = block.shape[1]
+        if isinstance(block, SparseRows) or len(self._pieces) > 1 or self.degree > 2:
+            return None
+        is_full = width > MAX_HORNER_DIMENSION and 3 * len(self.monomials) > width**2
+        if width not in self._stand_ins and (self.degree < 2 or is_full):
+            self._stand_ins[width] = self._as_one_form(width) if width else None
+        return self._stand_ins.get(width)
 
     def block_rows(self, block: Block) -> int:
+        if stand_in := self._stand_in(block):
+            return stand_in.block_rows(block)
         width = entries_per_row(block)
         work = len(self.monomials) * min(1, _VISIT_COST * width / max(len(self._variables), 1))
         return LANES * max(1, int(min(1 << 14, (1 << 20) / width, (1 << 26) / (work + 1))) // LANES)
+
+    def block_signs(self, block: Block, first_row: int) -> Signs:
+        if stand_in := self._stand_in(block):
+            return stand_in.block_signs(block, first_row)
+        if isinstance(block, SparseRows):
+            require_finite(block, first_row)
+            block = self._restricted(block)
+        return super().block_signs(block, first_row)
 
     def _nonzero_terms(self) -> tuple[Table, Floats, int]:
         present = self._pieces[0] != 0
@@ -270,33 +292,35 @@ class Polynomial(PolynomialThreshold):
     def _visits_few_terms(self, rows: SparseRows) -> bool:
         return _VISIT_COST * len(rows.entries) < len(rows) * len(self._variables)
 
-    def _enclose(self, block: Block) -> Enclosure:
-        restricted = self._restricted(block)
-        if isinstance(restricted, SparseRows) and self._visits_few_terms(restricted):
-            values, errors = self._postings.enclose(restricted)
-        else:
-            values, errors = self._horner.enclose(restricted, self._variables)
-        if restricted is not block and not is_finite(block):  # perhaps in a column left out
-            errors[:] = np.nan
-        return values, errors
+    # The methods below take sparse points that have been restricted.
 
-    def _enclose_tightly(self, block: Block) -> Enclosure | None:
-        block = self._restricted(block)
+    def _enclose(self, block: Block) -> Enclosure:
         if isinstance(block, SparseRows) and self._visits_few_terms(block):
             return self._postings.enclose(block)
-        values, _ = self._horner.enclose(block, self._variables)
-        return values, self._horner.errors(block, self._variables)
+        return self._horner.enclose(block, self._variables)
+
+    def _enclose_tightly(self, block: Block) -> Enclosure:
+        if isinstance(block, SparseRows) and self._visits_few_terms(block):
+            return self._postings.enclose(block)
+        return self._enclose(block)[0], self._horner.errors(block, self._variables)
+
+    def _exact_signs(self, block: Block) -> Signs:
+        return self._circuit.signs(
+            block if isinstance(block, SparseRows) else block[:, self._variables]
+        )
 
     @cached_property
     def _rounded(self) -> "Polynomial":
         return Polynomial.from_arrays(self.monomials, self.coefficients)
 
     def _values(self, block: Block) -> Floats:
+        if isinstance(block, SparseRows):
+            block = self._restricted(block)
         return (self._rounded if self._numbers.inexact else self)._enclose(block)[0]
 
     @cached_property
-    def _grain(self) -> int:
-        return grain(self._pieces)
+    def _step(self) -> float:
+        return common_step(self._pieces)
 
     @cached_property
     def _circuit(self) -> Circuit:
@@ -305,8 +329,3 @@ class Polynomial(PolynomialThreshold):
         identity = SparseRows(starts, np.arange(count), np.ones(count), count)
         pieces, terms = np.nonzero(self._pieces)
         return Circuit(identity, self._table[terms], self._pieces[pieces, terms])
-
-    def _exact_signs(self, block: Block) -> Signs:
-        if isinstance(block, SparseRows):
-            return self._circuit.signs(self._restricted(block))
-        return self._circuit.signs(block[:, self._variables])

@@ -18,7 +18,7 @@ from ptfhard.ptf.coefficients import exact_float, exact_floats
 from ptfhard.ptf.exact import Circuit
 from ptfhard.ptf.forms import Forms
 from ptfhard.ptf.frames import Enclosure, Frame, Screen
-from ptfhard.ptf.lattice import grain
+from ptfhard.ptf.lattice import common_step, grain
 from ptfhard.ptf.monomials import (
     PADDING,
     Table,
@@ -29,7 +29,7 @@ from ptfhard.ptf.monomials import (
     require_table,
     split_terms,
 )
-from ptfhard.ptf.points import Block
+from ptfhard.ptf.points import Block, SparseRows
 from ptfhard.ptf.propagation import Products
 from ptfhard.ptf.tiles import LANES
 
@@ -86,14 +86,16 @@ class _ThroughForms(PolynomialThreshold):
     def _enclose(self, block: Block) -> Enclosure:
         return self._products.enclose_through(self._forms, block)
 
-    def _enclose_tightly(self, block: Block) -> Enclosure:
+    def _enclose_tightly(self, block: Block) -> Enclosure | None:
+        if isinstance(block, SparseRows):
+            return None
         return self._products.enclose(self._forms.enclose(block, tightly=True))
 
     @cached_property
-    def _grain(self) -> int:
+    def _step(self) -> float:
         products = self._products
         form = min(grain(self._forms.entries) + grain(products.gain), grain(products.biases))
-        return grain(products.coefficients) + self.degree * form
+        return math.ldexp(common_step(products.coefficients), self.degree * form)
 
     @cached_property
     def _circuit(self) -> Circuit:

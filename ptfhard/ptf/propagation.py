@@ -7,11 +7,12 @@ import numpy as np
 from ptfhard.arrays import Floats, Integers
 from ptfhard.jit import kernel
 from ptfhard.ptf.bounds import TINY, decide, frozen, slack
-from ptfhard.ptf.forms import Forms, Packed, enclose_tile
+from ptfhard.ptf.form_tiles import Packed, Runs, enclose_rows, enclose_tile, runs_of
+from ptfhard.ptf.forms import Forms
 from ptfhard.ptf.frames import Enclosure, Evaluator, Screen
 from ptfhard.ptf.lanes import aligned_zeros, if_less, load, spread, store
 from ptfhard.ptf.monomials import Table, runs
-from ptfhard.ptf.points import Block
+from ptfhard.ptf.points import Block, SparseRows
 from ptfhard.ptf.tiles import LANES, Source, fill, padded_length, source_of
 
 _HALF = LANES // 2  # whole tile rows would not leave enough registers
@@ -40,13 +41,16 @@ class Products:
 
     def enclose_through(self, forms: Forms, block: Block) -> Enclosure:
         """Enclose the sum at some points. One that is not finite comes out unknown."""
-        if not isinstance(block, np.ndarray) or not forms.suit_tiles(block):
+        values, errors = np.empty((2, padded_length(len(block))))
+        if isinstance(block, SparseRows):
+            _on_sparse(self._program, forms.runs, runs_of(block), values, errors)
+        elif forms.suit_tiles:
+            source = source_of(block, np.arange(forms.dimension))
+            _on_dense(self._program, forms.packed, source, values, errors)
+        else:
             form_values, form_errors = forms.enclose(block)
             values, errors = self.enclose((form_values, form_errors))
-            return values, errors + 0 * form_errors[:, 0]  # even if no term reads a form
-        values, errors = np.empty((2, padded_length(len(block))))
-        source = source_of(block, np.arange(forms.dimension))
-        _on_points(self._program, forms.packed, source, values, errors)
+            errors += 0 * form_errors[:, 0]  # even if no term reads a form
         return values[: len(block)], errors[: len(block)]
 
     def screen(self, evaluate: Evaluator | None) -> Screen | None:
@@ -69,21 +73,35 @@ def _on_enclosures(
 ) -> None:
     size = len(program.biases) * LANES
     form_tile, error_tile = aligned_zeros(size), aligned_zeros(size)
-    for first in range(0, forms.rows, LANES):
+    for first in range(0, len(values), LANES):
         fill(forms, first, form_tile)
         fill(form_errors, first, error_tile)
         _multiply_out(program, form_tile, error_tile, 0.0, first, values, errors)
 
 
 @kernel
-def _on_points(
+def _on_dense(
     program: _Program, forms: Packed, points: Source, values: Floats, errors: Floats
 ) -> None:
-    tile, size = aligned_zeros(len(points.targets) * LANES), len(forms.scales) * LANES
+    tile, size = (
+        aligned_zeros(len(forms.weights) // len(forms.scales) * LANES),
+        len(forms.scales) * LANES,
+    )
     form_tile, error_tile = aligned_zeros(size), aligned_zeros(size)
-    for first in range(0, points.rows, LANES):
+    for first in range(0, len(values), LANES):
         unknown = fill(points, first, tile)
         enclose_tile(forms, tile, form_tile, error_tile, 0, LANES)
+        _multiply_out(program, form_tile, error_tile, unknown, first, values, errors)
+
+
+@kernel
+def _on_sparse(
+    program: _Program, by_column: Runs, points: Runs, values: Floats, errors: Floats
+) -> None:
+    count = len(program.biases)
+    form_tile, error_tile = aligned_zeros(count * LANES), aligned_zeros(count * LANES)
+    for first in range(0, len(values), LANES):
+        unknown = enclose_rows(by_column, count, points, first, form_tile, error_tile, 0, LANES)
         _multiply_out(program, form_tile, error_tile, unknown, first, values, errors)
 
 

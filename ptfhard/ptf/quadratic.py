@@ -25,7 +25,7 @@ from ptfhard.ptf.coefficients import exact_float, exact_floats
 from ptfhard.ptf.exact import Circuit
 from ptfhard.ptf.frames import Enclosure, Frame, Screen
 from ptfhard.ptf.horner import Horner
-from ptfhard.ptf.lattice import grain
+from ptfhard.ptf.lattice import common_step
 from ptfhard.ptf.monomials import PADDING, Table
 from ptfhard.ptf.points import Block, SparseRows, entries_per_row, is_sparse
 
@@ -34,7 +34,7 @@ _FOLD_FROM_ROWS = 256
 _PANELS = 8
 _LEAST_PANEL = 48
 # Horner's rule beats BLAS while a tile stays in the first cache, given points to repay its plan.
-_MAX_HORNER_DIMENSION = 200
+MAX_HORNER_DIMENSION = 200
 _HORNER_FROM_ROWS = 4096
 
 
@@ -120,7 +120,7 @@ class Quadratic(PolynomialThreshold):
         width = entries_per_row(block)
         if isinstance(block, SparseRows):
             return min(1 << 15, (1 << 24) // width**2 + 1)
-        if width <= _MAX_HORNER_DIMENSION:
+        if width <= MAX_HORNER_DIMENSION:
             return 4 * _HORNER_FROM_ROWS
         return 512 if width < 4096 else _FOLD_FROM_ROWS
 
@@ -139,7 +139,7 @@ class Quadratic(PolynomialThreshold):
                 errors,
             )
             return values, errors
-        if self.dimension <= _MAX_HORNER_DIMENSION and len(block) >= _HORNER_FROM_ROWS:
+        if self.dimension <= MAX_HORNER_DIMENSION and len(block) >= _HORNER_FROM_ROWS:
             return self._horner.enclose(block, np.arange(self.dimension))
         points = np.ascontiguousarray(block, np.float64)
         if len(points) < _FOLD_FROM_ROWS:
@@ -187,8 +187,8 @@ class Quadratic(PolynomialThreshold):
         return panels
 
     @cached_property
-    def _grain(self) -> int:
-        return grain(self.matrix, self.weights, self.bias)
+    def _step(self) -> float:
+        return common_step(self.matrix, self.weights, self.bias)
 
     @cached_property
     def _circuit(self) -> Circuit:

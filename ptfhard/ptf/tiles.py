@@ -3,7 +3,7 @@
 A *tile* is a flat array with a row of LANES numbers for each variable.
 """
 
-from typing import NamedTuple
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,20 +15,14 @@ from ptfhard.ptf.points import flat_view
 
 LANES = 32
 
-
-class Source(NamedTuple):
-    """Dense points, and the offset in the tile to which each of their columns goes."""
-
-    flat: NDArray
-    row_step: int
-    column_step: int
-    rows: int
-    targets: Integers
+# Dense points: `flat_view`, their number, and the offset in the tile to which each column goes.
+# It is a plain tuple because numba 0.60 confuses long named ones that differ in a dtype.
+Source: TypeAlias = tuple[NDArray, int, int, int, Integers]
 
 
 def source_of(points: NDArray, tile_rows: Integers) -> Source:
     """Column j of the points will go to row `tile_rows[j]` of the tile."""
-    return Source(*flat_view(points), len(points), tile_rows * LANES)
+    return *flat_view(points), len(points), tile_rows * LANES
 
 
 def padded_length(count: int) -> int:

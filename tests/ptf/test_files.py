@@ -64,7 +64,7 @@ def test_rationals_and_odd_shapes_come_back(suffix, tmp_path):
 VERSION_1 = """{"kind": "boolean_function", "version": 1, "rule": "parity", "parts": [
   {"kind": "halfspace", "weights": [1, "-1/3"], "bias": 0, "tie": 1, "coordinates": "c"},
   {"kind": "quadratic", "matrix": [[1, 2], [0, -1]], "weights": [0, 1], "bias": -0.5},
-  {"kind": "polynomial", "monomials": [[0, 0, 1], []], "coefficients": [1.5, -1], "dimension": 2},
+  {"kind": "polynomial", "monomials": [[0, 0, 1.0], []], "coefficients": [1.5, -1], "dimension": 2},
   {"kind": "sum_of_products", "weights": [[1, 1]], "biases": [1], "products": [[0, 0], []],
    "coefficients": [1, -4]},
   {"kind": "kernel_expansion", "degree": 2, "gamma": 0.5, "offset": 1, "bias": -2,

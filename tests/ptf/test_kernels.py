@@ -9,7 +9,7 @@ from scipy import sparse
 from ptfhard.ptf import BooleanFunction, Halfspace, Polynomial, Quadratic, SumOfProducts, forms
 from ptfhard.ptf.exact import Circuit
 from ptfhard.ptf.extraction import refine_dots
-from ptfhard.ptf.lattice import grain
+from ptfhard.ptf.lattice import common_step, grain
 from ptfhard.ptf.points import as_block
 from ptfhard.threads import set_threads
 from tests.ptf.oracle import LAWS, boundary_points, drawer, exact_signs, exact_value, fractions
@@ -53,6 +53,35 @@ def test_grain():
     assert grain(5e-324) <= -1074
 
 
+def test_common_step():
+    assert common_step(np.array([0.2, 0, -0.4]), 0.1) == 0.1
+    assert common_step(np.array([12.0, -18]), 0.0) == 6
+    assert common_step(np.array([0.75, 2.5])) == 0.25
+    assert common_step(1.5e-323, 3.0) == 1.5e-323
+    assert common_step(0.0) == 1
+
+
+def test_ties_of_equal_coefficients_never_need_big_integers(rng, monkeypatch):
+    monkeypatch.delattr(Circuit, "signs")
+    points, pattern = rng.integers(2, size=(300, 5)), rng.integers(-2, 3, (5, 5))
+    expected = np.sign(((points @ pattern) * points).sum(axis=1))
+    for hypothesis in (Quadratic(pattern * 0.1), Polynomial.from_tensors(pattern * 0.1)):
+        np.testing.assert_array_equal(hypothesis.signs(points.astype(float)), expected)
+
+
+def test_full_polynomials_of_low_degree_borrow_a_kernel(rng):
+    points, matrix = rng.integers(-1, 2, (40, 201)), rng.integers(-3, 4, (201, 201))
+    for hypothesis, values in (
+        (
+            Polynomial.from_tensors(matrix, matrix[0], 2),
+            ((points @ matrix + matrix[0]) * points).sum(1) + 2,
+        ),
+        (Polynomial({(7,): 2, (): -2}), 2 * points[:, 7] - 2),
+    ):
+        np.testing.assert_array_equal(hypothesis.signs(points), np.sign(values))
+        assert "_horner" not in vars(hypothesis)
+
+
 @pytest.mark.parametrize("law", LAWS)
 def test_sparse_points_visit_the_right_terms(law, rng):
     monomials = [rng.integers(3, size=rng.integers(4)).tolist() for _ in range(12)]
@@ -63,7 +92,8 @@ def test_sparse_points_visit_the_right_terms(law, rng):
     assert hypothesis.signs(sparse.csr_array(points)).tolist() == exact_signs(hypothesis, points)
     assert "_postings" in vars(hypothesis)
     exact = [exact_value(hypothesis, point) for point in fractions(points)]
-    assert_encloses(hypothesis._enclose(as_block(sparse.csr_array(points))), exact)
+    rows = hypothesis._restricted(as_block(sparse.csr_array(points)))
+    assert_encloses(hypothesis._enclose(rows), exact)
 
 
 @pytest.mark.parametrize("copies", [1, 100, 1100], ids=["whole", "panels", "horner"])

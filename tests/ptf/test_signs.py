@@ -68,7 +68,8 @@ def test_enclosures_hold_the_exact_value(kind, law, rng):
     hypothesis = random_hypothesis(kind, 5, drawer(law, rng), rng)
     points = np.vstack([drawer(name, rng)((3, 5)) for name in LAWS])
     exact = [exact_value(hypothesis, point) for point in fractions(points)]
-    for block in (points, as_block(sparse.csr_array(points))):
+    rows = as_block(sparse.csr_array(points))
+    for block in (points, hypothesis._restricted(rows) if kind == "polynomial" else rows):
         with np.errstate(all="ignore"):
             enclosures = [hypothesis._enclose(block), hypothesis._enclose_tightly(block)]
         for values, errors in filter(None, enclosures):
