@@ -12,7 +12,7 @@ from ptfhard.progress import progress
 from ptfhard.sampling import Stream
 from ptfhard.subspace import hyperplanes, voting
 from ptfhard.subspace.geometry import Flat
-from ptfhard.subspace.linalg import principal, smallest, squared_norms
+from ptfhard.subspace.linalg import gather, principal, smallest, squared_norms
 from ptfhard.subspace.verify import Finding, Judge
 from ptfhard.subspace.views import View, balanced_view, filled, isotropic_view
 
@@ -59,7 +59,7 @@ class Search:
 
     def _find_some(self, pool: Integers) -> bool:
         limit = self._view_limit(len(pool), wide=False)
-        values, vectors = principal(self.judge.units[pool], limit + 1)
+        values, vectors = principal(gather(self.judge.units, pool), limit + 1)
         return (
             self._take_bulk(pool, values)
             or self.guess_among(pool, values, vectors)
@@ -68,7 +68,7 @@ class Search:
 
     def guess_among(self, pool: Integers, values: Floats, vectors: Floats) -> bool:
         """Guess until a subspace is taken from `pool`, whose principal directions are given."""
-        views = self._views(self.judge.units[pool], values, vectors)
+        views = self._views(gather(self.judge.units, pool), values, vectors)
         for attempt, view in zip(range(self._patience(len(pool))), views, strict=False):
             found = False
             for costs in self._guesses(view, attempt):
@@ -148,10 +148,13 @@ class Search:
                 return hyperplanes.pursue(view, size, starts, stream)
             if attempt % 3 == 0 or (attempt % 3 == 1 and not view.small):
                 return hyperplanes.compete(view, size, min(100 + 50 * attempt, 400), stream)
+        # By how many standard deviations an inlier's `crowding` should exceed an outlier's.
+        signal = 0.3 * size * ((view.dimension / (self.rank or np.inf)) ** 2 - 1) / points**0.5
+        quick = signal > 10 and attempt < _PATIENCE
         if view.small:
-            starts, steps = (4, 21) if attempt == 0 else (16, 48)
+            starts, steps = (4, 21) if attempt == 0 else (8, 21) if quick else (16, 48)
         else:
-            starts, steps = 1, min(12 + 2 * attempt, 30)
+            starts, steps = 1, 12 if quick else min(12 + 2 * attempt, 30)
         voters = stream.integers(points, 1, starts)[0]
         if attempt:  # a crowded point is likelier to be an inlier
             crowded = smallest(-view.crowding, math.ceil(size * (1 + attempt) / 8))
@@ -179,26 +182,22 @@ class Search:
         """Set a verified subspace's points aside, and list it or what lies inside it."""
         judge, members = self.judge, finding.members
         new = members[self._free[members]]
-        if len(new) <= 0.05 * judge.need or not self.admits(finding.flat):
+        repeated = len(new) <= 0.05 * judge.need
+        if repeated or finding.thickness > self._thickest or not self.admits(finding.flat):
             return False
+        if self.rank is None and finding.spanned < finding.flat.rank:
+            finding = judge.settle(members, members, finding.spanned) or finding
         listed, rank = len(self.findings), finding.flat.rank
-        if finding.thickness > self._thickest:
-            return False
-        # Clusters far from the origin pass for one thick subspace, and may hide thin ones.
-        if (
-            search_inside
-            and rank == self.rank
-            and len(new) > 1.5 * self.size
-            and finding.thickness > 1e-6
-        ):
+        roomy = search_inside and len(new) > 1.3 * self.size
+        if (roomy and rank > 1) if self.rank is None else rank > self.rank:
+            if len(new) == self._free.sum():
+                return False  # the search is inside it already
+            self._peel_inside(new, self._thickest)
+        elif roomy and rank == self.rank and finding.thickness > 1e-6:
+            # Clusters far from the origin pass for one thick subspace, and may hide thin ones.
             self._peel_inside(new, finding.thickness / 10)
             if len(self.findings) > listed:
                 return True
-        if self.rank is None and finding.spanned < rank:
-            finding = judge.settle(members, members, finding.spanned) or finding
-        roomy = len(new) > 1.3 * self.size and rank > 1 if self.rank is None else rank > self.rank
-        if search_inside and roomy and len(new) < self._free.sum():
-            self._peel_inside(new, self._thickest)
         if self.rank is None:
             inner = [other.flat.rank for other in self.findings[listed:]]
             # The two halves of a cube lie on hyperplanes of it, and leave nothing over.

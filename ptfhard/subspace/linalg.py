@@ -25,7 +25,7 @@ def pieces(count: int, flops_each: float) -> Iterator[slice]:
 
 def gram(rows: Any) -> Any:
     """rowsᵀ·rows."""
-    return sum(rows[part].T @ rows[part] for part in pieces(len(rows), rows.shape[1] ** 2 / 4))
+    return sum(rows[part].T @ rows[part] for part in pieces(len(rows), rows.shape[1] ** 2 / 2))
 
 
 def times(rows: Any, matrix: Any) -> Any:
@@ -34,6 +34,16 @@ def times(rows: Any, matrix: Any) -> Any:
     for part in pieces(len(rows), matrix.size):
         np.matmul(rows[part], matrix, out=product[part])
     return product
+
+
+def gather(rows: Floats, chosen: Integers, weights: Floats | None = None) -> Floats:
+    """The rows `chosen`, each multiplied by its weight."""
+    gathered = np.empty((len(chosen), rows.shape[1]))
+    for part in pieces(len(chosen), 1000 * rows.shape[1]):
+        gathered[part] = rows[chosen[part]]
+        if weights is not None:
+            gathered[part] *= weights[part, None]
+    return gathered
 
 
 def factorise(function: Callable[..., Any], matrix: Any, **options: Any) -> Any:

@@ -28,7 +28,7 @@ def conclude(
     """List the findings that hold their share of all the points. `sampled` were searched."""
     need = least_count(request.alpha * len(request.order))
     measured = [_measure(request, finding, sampled, refit) for finding in findings]
-    measured = [one for one in measured if one.near >= need]
+    measured = [one for one in measured if one.near >= need and 2 * len(one.entry.inliers) >= need]
     entries = [one.entry for one in measured]
     measured.sort(key=lambda one: (_contains_any(one.entry, entries), -len(one.entry.inliers)))
     room = math.ceil(1 / request.alpha - 1e-9)

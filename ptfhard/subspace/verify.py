@@ -12,7 +12,7 @@ import numpy as np
 
 from ptfhard.arrays import Floats, Integers
 from ptfhard.subspace.geometry import Flat, fit_flat
-from ptfhard.subspace.linalg import smallest, squared_norms, times, unit_rows
+from ptfhard.subspace.linalg import gather, smallest, squared_norms, times, unit_rows
 
 EXACT = 1e-11  # angles below this are rounding error
 _LOG_FALSE_ALARMS = math.log(1e-3)
@@ -100,7 +100,7 @@ class Judge:
             return None
         chosen, weights, width = seed, np.ones(len(seed)), np.inf
         for step in range(16):
-            angles = self._held_out(self.units[chosen] * weights[:, None], chosen, rank)[2]
+            angles = self._held_out(chosen, weights, rank)[2]
             cut = self._cut(angles, need, rank)
             chosen = pool[smallest(angles[pool], need)]
             before, width = width, angles[chosen[: self.core(rank)][-1]] + EXACT
@@ -128,7 +128,7 @@ class Judge:
         """
         if len(members) <= rank:
             return None
-        flat, values, angles = self._held_out(self.units[members], members, rank)
+        flat, values, angles = self._held_out(members, None, rank)
         drops = values[:-1] / values[1:]
         drop = max(drops[rank - 1], drops[1:rank].max(initial=0) / 3)  # fewer may be filled
         level_noise = len(drops) > rank + 1 and drops[rank : rank + 2].prod() < 1.5
@@ -136,8 +136,8 @@ class Judge:
             return None
         if rank == 1 and np.median(angles[members]) > 0.03:  # any cloud off the origin has a drop
             return None
-        fitted = flat.distances(self.units[members])
-        cut = max(3 * np.minimum(angles[members], 10 * fitted).max(), EXACT)
+        angles = np.minimum(angles, 10 * flat.distances(self.units))
+        cut = max(3 * angles[members].max(), EXACT)
         return self._with_tolerance(Finding(flat, members, values, min(cut, 1.0), True), angles)
 
     def padded(self, finding: Finding, rank: int) -> Finding:
@@ -151,11 +151,14 @@ class Judge:
     def _cut(self, angles: Floats, need: int, rank: int) -> float | None:
         return find_cut(angles, need, rank, self.rows.shape[1] - rank)
 
-    def _held_out(self, rows: Floats, chosen: Integers, rank: int) -> tuple[Flat, Floats, Floats]:
-        """A fit to `rows`, the scaled points `chosen`, and each point's angle to a fit without it.
+    def _held_out(
+        self, chosen: Integers, weights: Floats | None, rank: int
+    ) -> tuple[Flat, Floats, Floats]:
+        """A weighted fit to the points `chosen`, and each point's angle to the fit without it.
 
         Otherwise a spare direction of the fit would swallow an outlier unnoticed.
         """
+        rows = gather(self.units, chosen, weights)
         flat, values = fit_flat(rows, rank)
         angles = flat.distances(self.units)
         if rank < 300 or len(rows) < 3 * rank:
@@ -171,9 +174,7 @@ class Judge:
             # A few outliers that happen to be near must not set the noise level.
             width = 3 * np.median(angles[members]) + EXACT
             weights = 1 / np.hypot(1, np.square(angles[members] / width))
-            flat, values, angles = self._held_out(
-                self.units[members] * weights[:, None], members, rank
-            )
+            flat, values, angles = self._held_out(members, weights, rank)
             if (cut := self._cut(angles, need, rank)) is None:
                 return None
             before, members = members, np.flatnonzero(angles <= cut)
@@ -183,7 +184,7 @@ class Judge:
         finding = self._with_tolerance(finding, angles)
         if finding.relative:
             return finding
-        return replace(finding, flat=fit_flat(self.rows[members], rank)[0])
+        return replace(finding, flat=fit_flat(gather(self.rows, members), rank)[0])
 
     def _with_tolerance(self, finding: Finding, angles: Floats) -> Finding:
         """Switch to a tolerance on distances, unless the noise grows with the points' lengths."""

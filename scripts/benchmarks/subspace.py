@@ -5,10 +5,10 @@ import tracemalloc
 
 import numpy as np
 from scipy.linalg import subspace_angles
-from subspace_peers import clustering, pca, ransac, recover_with, tyler
 
 from benchmarks.harness import Row, Side
 from ptfhard import subspace
+from subspace_peers import clustering, pca, ransac, recover_with, tyler
 
 
 @functools.lru_cache(maxsize=1)
@@ -39,7 +39,7 @@ def against_peer(name, peer, *shape, target=None, prepare=np.asarray, remark="")
 
 
 def million_points():
-    """No peer fits in memory here, so the baseline is told which points are the inliers."""
+    """The baseline is told which points are the inliers, so it only fits and assigns."""
     sample = functools.partial(planted, 10**6, 100, 25, 0.1, "isotropic")
 
     def ours():

@@ -36,7 +36,8 @@ def write_csv(header, *columns):
 
 def test_generate_then_recover():
     run(
-        "generate -o s.h5 --points 200 --dimension 6 --rank 2 --alpha 0.5 --outliers decoys --seed 0"
+        "generate -o s.h5 --points 200 --dimension 6 --rank 2 --alpha 0.5 "
+        "--outliers decoys --seed 0"
     )
     assert np.array_equal(load_sample("s.h5").X, SAMPLE.X)
     found = report("recover s.h5 --alpha 0.5 --plot r.png --labels l.csv")

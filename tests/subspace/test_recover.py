@@ -232,3 +232,10 @@ def test_importing_needs_no_extra():
         "assert not {'sklearn', 'scs', 'matplotlib'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_a_containing_subspace_is_searched_after_a_decoy_is_set_aside():
+    sample = generate(points=1500, rank=8, alpha=0.06, outliers="containing", rng=0)
+    decoy = generate(points=500, rank=8, alpha=1, rng=1).X
+    found = recover(np.vstack([sample.X, decoy]), alpha=0.045, rank=8, rng=0)
+    assert [len(entry.inliers) for entry in found] == [500, 90]
