@@ -29,13 +29,18 @@ from ptfhard.ptf.points import Block, SparseRows, flat_view
 _WIDTH = 8
 
 
-def refine_dots(block: Block, weights: Floats, bias: float, enclosure: Enclosure) -> None:
-    """Narrow, in place, each finite enclosure that holds 0. The points must be exact as floats."""
+def refine_dots(
+    block: Block, weights: Floats, bias: float, step: float, enclosure: Enclosure
+) -> None:
+    """Narrow, in place, each finite enclosure that holds 0. The points must be exact as floats.
+
+    The weights and the bias are whole multiples of `step`.
+    """
     if isinstance(block, SparseRows):
         entries = frozen(block.entries.astype(np.float64, copy=False))
         _on_sparse(block.starts, block.columns, entries, weights, bias, *enclosure)
     else:
-        _on_dense(*flat_view(block), weights, bias, *enclosure)
+        _on_dense(*flat_view(block), weights, bias, step, *enclosure)
 
 
 @kernel
@@ -45,6 +50,7 @@ def _on_dense(
     column_step: int,
     weights: Floats,
     bias: float,
+    step: float,
     values: Floats,
     errors: Floats,
 ) -> None:
@@ -65,7 +71,11 @@ def _on_dense(
             len(weights) // _WIDTH * _WIDTH if column_step == 1 else 0, len(weights)
         ):
             right[column] = flat[start + column * column_step]
-        values[row], errors[row] = _dot(left, right, count)
+        # The commonest tie has a shorter proof: whole coordinates give a multiple of the step.
+        if abs(values[row]) + errors[row] < step / 2 and _are_whole(right, count):
+            values[row] = errors[row] = 0
+        else:
+            values[row], errors[row] = _dot(left, right, count)
 
 
 @kernel
@@ -108,6 +118,14 @@ def _in_doubt(values: Floats, errors: Floats) -> Integers:
 def _cut(lanes: Any, scale: Any) -> tuple[Any, Any]:
     part = (scale + lanes) - scale
     return part, lanes - part
+
+
+@kernel
+def _are_whole(numbers: Floats, count: int) -> bool:
+    rests, scale = spread(0.0, _WIDTH), spread(2.0**52, _WIDTH)
+    for at in range(0, count, _WIDTH):
+        rests = rests + abs(_cut(abs(load(numbers, at, _WIDTH)), scale)[1])
+    return total(rests) == 0
 
 
 @kernel

@@ -103,7 +103,7 @@ class Halfspace(PolynomialThreshold):
     def _narrow(self, block: Block, enclosure: Enclosure) -> bool:
         if len(self._pieces) > 1 or not fits_float64(block):
             return False
-        refine_dots(block, self._pieces[0, :-1], self._pieces[0, -1], enclosure)
+        refine_dots(block, self._pieces[0, :-1], self._pieces[0, -1], self._step, enclosure)
         return True
 
     def _values(self, block: Block) -> Floats:

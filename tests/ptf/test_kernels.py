@@ -34,7 +34,7 @@ def test_error_free_dots_enclose_the_exact_value(law, rng):
         exact = fractions(points) @ fractions(weights) + Fraction(bias)
         for layout in (np.array, np.asfortranarray, sparse.csr_array):
             enclosure = np.zeros(6), np.ones(6)
-            refine_dots(as_block(layout(points)), Halfspace(weights).weights, bias, enclosure)
+            refine_dots(as_block(layout(points)), Halfspace(weights).weights, bias, 0.0, enclosure)
             assert_encloses(enclosure, exact)
 
 
@@ -45,6 +45,11 @@ def test_ties_of_halfspaces_never_need_big_integers(rng, monkeypatch):
     points[::2, 0] = np.nextafter(points[::2, 0], np.inf * weights[0])
     for layout in (np.array, sparse.csr_array):
         assert hypothesis.signs(layout(points)).tolist() == [1, 0] * 100
+
+
+def test_only_whole_points_are_taken_to_lie_on_the_lattice():
+    points = [[3, 3, 0], [3, 3, 2**-60], [3 + 2**-51, 3, 0], [-3, -3, -5e-324]]
+    assert Halfspace([0.1, -0.1, 0.2]).signs(points).tolist() == [0, 1, 1, -1]
 
 
 def test_grain():
