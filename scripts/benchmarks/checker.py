@@ -5,10 +5,10 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from benchmarks.harness import Row, Side
 from scipy import sparse
 from sklearn.preprocessing import PolynomialFeatures
 
+from benchmarks.harness import Row, Side
 from ptfhard.ptf import (
     BooleanFunction,
     Halfspace,
