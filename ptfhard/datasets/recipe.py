@@ -88,11 +88,17 @@ def in_order(recipe: Recipe) -> Recipe:
     return {name: recipe[name] for name in KEYS if name in recipe}
 
 
+def exact_noise(recipe: Recipe) -> Fraction:
+    """ε, reading a number as the decimal that it prints as."""
+    if recipe["noise"] == "paper":
+        return paper_noise(recipe["xi"], recipe["degree"], recipe["blocks"])
+    return Fraction(str(recipe["noise"]))
+
+
 def parameters_of(recipe: Recipe, vertices: int, labels: int) -> Parameters:
     """The test's numbers, for a complete recipe and an instance of this size."""
     xi, degree, blocks, margin = (recipe[name] for name in ("xi", "degree", "blocks", "margin"))
-    noise = recipe["noise"]
-    noise = paper_noise(xi, degree, blocks) if noise == "paper" else Fraction(str(noise))
+    noise = exact_noise(recipe)
     return Parameters(
         vertices=vertices,
         labels=labels,

@@ -3,9 +3,9 @@
 from fractions import Fraction
 
 from ptfhard.datasets.distribution import Distribution
+from ptfhard.datasets.recipe import exact_noise
 from ptfhard.datasets.split import Split
 from ptfhard.pcp.enumeration import enumerate_draws
-from ptfhard.pcp.parameters import paper_noise
 from ptfhard.ptf import Hypothesis
 
 
@@ -21,11 +21,7 @@ class Support:
     """
 
     def __init__(self, distribution: Distribution) -> None:
-        recipe = distribution.recipe
-        if recipe["noise"] == "paper":
-            noise = paper_noise(recipe["xi"], recipe["degree"], recipe["blocks"])
-        else:
-            noise = Fraction(str(recipe["noise"]))
+        noise = exact_noise(distribution.recipe)
         draws, self.weights = enumerate_draws(distribution.parameters, noise)
         self.total: int = self.weights.sum()
         self.points = Split(distribution, draws, range(len(self.weights)))

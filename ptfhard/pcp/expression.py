@@ -94,7 +94,7 @@ def expression_of(polynomial: Any) -> Expression:
             )
         case Quadratic():
             require_table(int(np.count_nonzero(polynomial.matrix)), 2)
-            return expanded(*polynomial._table())
+            return expanded(*polynomial.term_table())
         case Polynomial():
             return expanded(polynomial.monomials, fields["coefficients"])
     return expanded_terms(polynomial.terms())

@@ -100,7 +100,7 @@ class BooleanFunction(Hypothesis):
         parts = [part.with_coordinates(coordinates) for part in self.parts]
         return type(self)(parts, self.rule, tie=self.tie)
 
-    def _combine(self, part_signs: Signs) -> Signs:
+    def combine(self, part_signs: Signs) -> Signs:
         """Apply the rule to signs of shape (parts, points)."""
         positive = (part_signs == 1).view(np.uint8)
         if isinstance(self.rule, str):
@@ -139,7 +139,7 @@ class BooleanFunction(Hypothesis):
             rows = [decide(evaluate(chunk)).T] if evaluate else []
             part_signs = np.vstack(rows + [screen(chunk) for screen in screens])[order]
             unsure = part_signs.max(axis=0) == UNSURE
-            return np.where(unsure, np.int8(UNSURE), self._combine(part_signs))
+            return np.where(unsure, np.int8(UNSURE), self.combine(part_signs))
 
         return signs
 
@@ -154,7 +154,7 @@ class BooleanFunction(Hypothesis):
             part_signs[self._batch.positions] = self._batch.signs(block, first_row)
         for position in np.flatnonzero(part_signs.max(axis=1) == UNSURE):
             part_signs[position] = self.parts[position].block_signs(block, first_row)
-        return self._combine(part_signs)
+        return self.combine(part_signs)
 
 
 class _Halfspaces:

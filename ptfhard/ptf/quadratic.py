@@ -106,9 +106,9 @@ class Quadratic(PolynomialThreshold):
     def terms(self, *, limit: int = MAX_TERMS) -> Terms:
         present = self.matrix != 0
         require_terms(np.triu(present | present.T).sum() + np.count_nonzero(self.weights), limit)
-        return collect_terms(*self._table())
+        return collect_terms(*self.term_table())
 
-    def _table(self) -> tuple[Table, Floats]:
+    def term_table(self) -> tuple[Table, Floats]:
         """The non-zero terms, as a padded table of monomials and their coefficients."""
         pairs, singles = np.argwhere(self.matrix), np.flatnonzero(self.weights)
         lower = np.full((len(singles) + 1, 2), PADDING)
@@ -173,7 +173,7 @@ class Quadratic(PolynomialThreshold):
 
     @cached_property
     def _horner(self) -> Horner:
-        return Horner(*self._table(), self.dimension)
+        return Horner(*self.term_table(), self.dimension)
 
     @cached_property
     def _panels(self) -> list[Floats]:

@@ -46,7 +46,7 @@ def exact_signer(hypothesis: Hypothesis, parameters: Parameters, points: int) ->
 def _combined(hypothesis: Hypothesis, known: dict[int, Signs]) -> Signs:
     if id(hypothesis) not in known and isinstance(hypothesis, BooleanFunction):
         parts = np.array([_combined(part, known) for part in hypothesis.parts])
-        known[id(hypothesis)] = hypothesis._combine(parts)
+        known[id(hypothesis)] = hypothesis.combine(parts)
     return known[id(hypothesis)]
 
 
