@@ -3,6 +3,7 @@
 A point depends on its stream and its index alone, so pieces made anywhere join up exactly.
 """
 
+import importlib.metadata
 import itertools
 import logging
 import pickle
@@ -48,6 +49,8 @@ def connect(client: Any) -> Iterator[Any]:
             client = cleanup.enter_context(opened)
         elif not isinstance(client, distributed.Client):
             raise InputError(f"expected a Dask client or a scheduler's address, got {client!r:.60}")
+        _require_ptfhard(client.run_on_scheduler, "the Dask scheduler")
+        _require_ptfhard(client.run, "a Dask worker")
         if not client.nthreads():
             logging.getLogger("ptfhard").warning("ptfhard: waiting for a Dask worker")
             client.submit(int, pure=False).result()  # an adaptive cluster grows only for tasks
@@ -120,6 +123,14 @@ class ClusterSplit(Split):
 def own_draws(split: Split) -> Draws:
     """A slice's draws without the rest of its parent's, which a view would take along."""
     return split.draws().take(np.arange(len(split)))
+
+
+def _require_ptfhard(run: Callable[..., Any], where: str) -> None:
+    """Otherwise Dask would only report a graph that it cannot unpickle."""
+    try:
+        run(importlib.metadata.version, "ptfhard")
+    except ImportError as error:
+        raise InputError(f"{where} has no ptfhard; install release {__version__} there") from error
 
 
 def _call(version: str, function: Callable[..., Any], *arguments: Any) -> Any:

@@ -3,10 +3,11 @@
 import itertools
 import secrets
 import threading
-from collections import defaultdict
+import time
 from collections.abc import Generator
 from concurrent.futures import CancelledError
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 
 from ptfhard.datasets.sharding import connect, share, submit
@@ -18,10 +19,21 @@ from ptfhard.learners.running.runner import Runner
 from ptfhard.learners.tasks import Setting, Task
 
 _MOST_SUBMITTED = 10_000
+_WATCH_SECONDS = 0.5
+_IDLE_SECONDS = 60
 
-# On a worker: each job's runners, by thread.
-_runners: dict[str, dict[int, Runner]] = defaultdict(dict)
-_stopped: set[str] = set()
+
+@dataclass
+class _Slot:
+    """One worker thread's runner for one job."""
+
+    runner: Runner
+    task: Any = None  # Dask's record of the task that it is running
+    used: float = 0.0
+
+
+_slots: dict[tuple[str, int], _Slot] = {}
+_lock = threading.Lock()
 
 
 def run_on_cluster(tasks: list[Task], client: Any) -> Generator[Row, None, None]:
@@ -61,13 +73,30 @@ def _row_of(future: Any, task: Task) -> Row:
 
 
 def _run(job: str, setting: Setting, plugin: Plugin, time_limit: float, memory_limit: int) -> Row:
-    runner = _runners[job].setdefault(threading.get_ident(), Runner(threads=1))
-    if job in _stopped:
-        runner.close()
-    return runner.run(Task(setting, plugin, time_limit, memory_limit))
+    worker, place = require("distributed").get_worker(), (job, threading.get_ident())
+    with _lock:
+        if (slot := _slots.get(place)) is None:
+            slot = _slots[place] = _Slot(Runner(threads=1))
+            threading.Thread(target=_watch, args=[place, slot], daemon=True).start()
+        slot.task = worker.state.tasks[worker.get_current_task()]
+    try:
+        return slot.runner.run(Task(setting, plugin, time_limit, memory_limit))
+    finally:
+        slot.used, slot.task = time.monotonic(), None
+
+
+def _watch(place: tuple[str, int], slot: _Slot) -> None:
+    """Close a runner whose client has died: Dask cancels its tasks, but cannot stop a thread."""
+    while _slots.get(place) is slot:
+        time.sleep(_WATCH_SECONDS)
+        with _lock:
+            task, idle = slot.task, time.monotonic() - slot.used > _IDLE_SECONDS
+            if idle if task is None else task.state == "cancelled":
+                _slots.pop(place, None)
+                slot.runner.close()
 
 
 def _stop(job: str) -> None:
-    _stopped.add(job)
-    for runner in list(_runners.pop(job, {}).values()):
-        runner.close()
+    with _lock:
+        for place in [place for place in _slots if place[0] == job]:
+            _slots.pop(place).runner.close()

@@ -11,6 +11,7 @@ import numpy as np
 from matplotlib.colors import Normalize, to_hex
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
+from matplotlib.transforms import ScaledTranslation
 
 from ptfhard.learners.grid import (
     WITNESS,
@@ -166,11 +167,12 @@ def _draw_curves(
 ) -> None:
     """One curve a learner, in a style that is the same in every panel."""
     learners = group(part, "label")
+    curves = []
     for number, label in enumerate(group(everything, "label")):
         runs = group(learners.get(label, []), key)
         cells = [Cell.of(runs.get(value, [])) for value in values]
         means, lows, highs = np.array([(c.mean, c.low, c.high) for c in cells], float).T
-        axes.errorbar(
+        curve = axes.errorbar(
             places,
             means,
             np.maximum([means - lows, highs - means], 0),
@@ -180,11 +182,18 @@ def _draw_curves(
             linewidth=1.2,
             capsize=2,
         )
+        curves.append(curve)
     runs = group(part, key)
     witness = np.array([Cell.of_witness(runs[value]).mean for value in values], float)
-    axes.plot(places, witness, "k--", marker="_", markersize=9, linewidth=1)
+    axes.plot(places, witness, "k--", marker="_" * (len(values) == 1), markersize=20, linewidth=1)
     axes.axhline(0.5, color="#555555", linestyle=":", linewidth=1)
     axes.set_ylim(min(0.45, axes.get_ylim()[0]), 1.02)
+    # A few points to the side, so that learners with equal scores do not hide each other.
+    for number, curve in enumerate(curves):
+        inches = (number - (len(curves) - 1) / 2) * min(3, 12 / len(curves)) / 72
+        aside = ScaledTranslation(inches, 0, axes.figure.dpi_scale_trans)
+        for artist in curve.get_children():
+            artist.set_transform(axes.transData + aside)
 
 
 def _legend(figure: Figure, rows: list[Row]) -> None:

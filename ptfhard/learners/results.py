@@ -42,6 +42,7 @@ _COLUMNS: dict[str, tuple[type, ...]] = {
     **dict.fromkeys(["points", "test_points", "time_limit", "memory_limit"], _NUMBER),
     **dict.fromkeys(["overrides", "learner_hash"], _TEXT),
 }
+_STATUSES = ("ok", "error", "crashed", "timeout", "memory")
 _OPENING = b'{"row_version": '
 _LONGEST_LINE = 1 << 20
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
@@ -138,11 +139,12 @@ class Results:
                     row = _checked(json.loads(text, parse_constant=_no_constant))
                     self.rows[row["task"]] = row
             except (ValueError, RecursionError) as error:
-                unfinished = not line.endswith(b"\n") and len(line) < _LONGEST_LINE
                 is_json = isinstance(error, InputError)
-                if unfinished and not is_json and _OPENING.startswith(line[: len(_OPENING)]):
+                if not is_json and _is_cut_short(line):
                     return line
-                reason = error if is_json else "it is not a whole line of JSON in UTF-8"
+                reason = (
+                    error if is_json else "it is not one JSON object in UTF-8, ended by a line feed"
+                )
                 raise FormatError(
                     f"{self.path}, line {self._lines + 1}, is not a row of ptfhard bench: {reason}"
                 ) from error
@@ -168,6 +170,12 @@ def save_csv(rows: Iterable[Row], path: PathLike, *, force: bool = False) -> Non
         writer.writerows([_as_cell(row[name]) for name in _COLUMNS] for row in rows)
 
 
+def _is_cut_short(line: bytes) -> bool:
+    """Whether this is the start of one of our rows and no more, so that dropping it loses none."""
+    ours = _OPENING.startswith(line[: len(_OPENING)]) and line.count(_OPENING) <= 1
+    return ours and len(line) < _LONGEST_LINE and not line.endswith((b"\n", b"\r"))
+
+
 def _as_cell(value: Any) -> Any:
     risky = isinstance(value, str) and value.lstrip(" \n").startswith(_FORMULA_STARTS)
     return f"'{value}" if risky else value
@@ -175,7 +183,7 @@ def _as_cell(value: Any) -> Any:
 
 def _checked(row: Any) -> Row:
     if not isinstance(row, dict) or type(row.get("row_version")) is not int:
-        raise InputError("it has no row_version")
+        raise InputError("it has no row_version that is a whole number")
     if row["row_version"] > VERSION:
         raise InputError(f"it has version {row['row_version']}, and this ptfhard reads {VERSION}")
     for name, kinds in _COLUMNS.items():
@@ -183,6 +191,8 @@ def _checked(row: Any) -> Row:
             raise InputError(f"its {name} is {row[name]!r:.40}")
     if not re.fullmatch("[0-9a-f]+", row["task"]):
         raise InputError(f"its task is {row['task']!r:.40}, and not a hash")
+    if row["status"] not in _STATUSES:
+        raise InputError(f"its status is {row['status']!r:.40}, not one of {', '.join(_STATUSES)}")
     if row["status"] == "ok" and None in (row["test_accuracy"], row["test_low"], row["test_high"]):
         raise InputError("its status is ok, but it has no test accuracy")
     return row

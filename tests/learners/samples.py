@@ -1,5 +1,6 @@
 """Learners for the tests, most of them badly behaved. Each runs in a process of its own."""
 
+import atexit
 import gc
 import os
 import subprocess
@@ -29,6 +30,11 @@ def vandal(X, y):
 
 def by_prediction(X, y):
     return SimpleNamespace(predict=lambda points: points @ (X.T @ y))
+
+
+def tidy(X, y, note):
+    atexit.register(Path(note).touch)
+    return mean(X, y)
 
 
 def subclassed(X, y):

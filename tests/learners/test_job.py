@@ -54,6 +54,7 @@ def mixed(tmp_path_factory):
         "hangs": f"{SAMPLES}:hangs(note='{folder}/pids')",
         "looks_around": f"{SAMPLES}:looks_around(seed='{SEED}')",
         "killed_once": f"{SAMPLES}:killed_once(note='{folder}/killed')",
+        "tidy": f"{SAMPLES}:tidy(note='{folder}/tidied')",
         "lambda": lambda X, y: ph.Halfspace(X.T @ y),
         "program": f"cmd:{sys.executable} -IS {folder}/program.py "
         "{train.csv} {hypothesis} {label_cover} $HOME;",
@@ -116,6 +117,10 @@ def test_rows_agree_with_generate_and_check(mixed, name):
 def test_a_kill_from_outside_is_not_held_against_a_learner(mixed):
     assert mixed[0]["results"].with_name("killed").exists()
     assert mixed[1]["killed_once"]["status"] == "ok"
+
+
+def test_a_learners_exit_hooks_run(mixed):
+    assert mixed[0]["results"].with_name("tidied").exists()
 
 
 def test_programs_that_fail(mixed):

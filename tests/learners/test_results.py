@@ -67,6 +67,8 @@ def test_a_file_that_an_editor_saved(tmp_path):
     ("contents", "cause"),
     [
         (b"my notes", "line 1.*JSON"),
+        (lines_of(make_row(), make_row(seed=1)).replace(b"\n", b"\r")[:-1], "line feed"),
+        (lines_of(make_row(status="OK")), "not one of ok"),
         (b'{"a": 1}', "row_version"),
         (b"[" * 100_000 + b"\n", "JSON"),
         (lines_of(make_row())[:50] + b"\n" + lines_of(make_row()), "line 1"),

@@ -54,11 +54,11 @@ class Channel:
             raise EOFError from error
         return pickle.loads(body, buffers=buffers)
 
-    def ready(self, seconds: float) -> bool:
-        """Whether a message, or the end, comes within this time."""
+    def ready(self, seconds: float | None) -> bool:
+        """Whether a message, or the end, comes within this time; None waits for one."""
         poll = select.poll()
         poll.register(self.socket, select.POLLIN)
-        return bool(poll.poll(1000 * seconds))
+        return bool(poll.poll(None if seconds is None else 1000 * seconds))
 
     def close(self) -> None:
         """Let the other end see the end."""

@@ -1,6 +1,7 @@
 """The dataset's side of a task."""
 
 import time
+from contextlib import suppress
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -21,6 +22,7 @@ from ptfhard.ptf import Halfspace, Score
 _BUDGET_SHARE = 0.8
 # Imports and the first compiling of a kernel should not fail a task that has a short limit.
 _GRACE_SECONDS = 60
+_EXIT_SECONDS = 2
 
 
 class Update(NamedTuple):
@@ -78,13 +80,20 @@ class Examiner:
             task = self._runner.receive()
             self._pupil = Channel.of(self._runner.files[0])
             try:
-                self._update("done", None, status="ok", **self._examine(task))
+                phase, facts = "done", {"status": "ok", **self._examine(task)}
             except EOFError:
-                self._update("lost", None)
+                phase, facts = "lost", {}
             except _LearnerFailedError as failed:
-                self._update("done", None, **failed.args[0]._asdict())
+                phase, facts = "done", failed.args[0]._asdict()
             except Exception as error:
-                self._update("done", None, **describe(error)._asdict())
+                phase, facts = "done", describe(error)._asdict()
+            self._update(self._phase, None)  # stops the clock
+            with suppress(EOFError):
+                self._pupil.send(None)
+                self._pupil.ready(_EXIT_SECONDS)
+            self._update(phase, None, **facts)
+            # Closing sooner would end the pupil before the runner has found its children.
+            self._runner.ready(None)
             self._pupil.close()
 
     def _examine(self, task: Task) -> dict[str, Any]:
@@ -148,6 +157,7 @@ class Examiner:
         return answer
 
     def _update(self, phase: str, allowed: float | None, /, **facts: Any) -> None:
+        self._phase: str = phase
         self._runner.send(Update(phase, allowed, facts))
 
 

@@ -1,5 +1,7 @@
 """The learner's side of a task."""
 
+import atexit
+import threading
 import traceback
 from typing import Any, NamedTuple
 
@@ -31,21 +33,25 @@ def attend(examiner: Channel) -> None:
         learner = examiner.receive().load()
         loading = False
         examiner.send(needs_of(learner))
-        layout, extras, memory = examiner.receive()
+        if (orders := examiner.receive()) is None:  # the dataset could not be made
+            return
+        layout, extras, memory = orders
         arrays = () if layout is None else open_points(layout, examiner.files)
         examiner.send("ready")
         model, seconds = fit(learner, arrays, extras, memory)
         del arrays
         examiner.send((_plain(model) if isinstance(model, Hypothesis) else None, seconds))
         predict = Predictor(model)
-        while True:
-            try:
-                points = examiner.receive()
-            except EOFError:
-                return
+        while (points := examiner.receive()) is not None:
             examiner.send(predict(points))
     except BaseException as error:  # sys.exit in a learner is a failure too
         examiner.send(describe(error))
+        examiner.receive()
+    # What Python does at exit, less the slow freeing of modules: pools and files get closed.
+    threading._shutdown()  # type: ignore[attr-defined]
+    atexit._run_exitfuncs()
+    examiner.send(None)
+    examiner.receive()  # while it lives, its descendants can be found
 
 
 def describe(error: BaseException) -> Failure:

@@ -94,7 +94,7 @@ class Runner:
         """Follow the examiner. Return the last phase, and how it ended."""
         assert self._examiner is not None
         pid, examiner = self._examiner
-        phase, began, allowed, verdict = "loading", time.monotonic(), math.inf, None
+        phase, began, deadline, verdict = "loading", time.monotonic(), math.inf, None
         while verdict is None:
             if examiner.ready(_POLL_SECONDS):
                 try:
@@ -106,15 +106,16 @@ class Runner:
                 if update.phase in ("done", "lost"):
                     verdict = update.phase
                     break
-                phase, began = update.phase, time.monotonic()
-                allowed = math.inf if update.seconds is None else update.seconds
+                if update.phase != phase:
+                    phase, began = update.phase, time.monotonic()
+                deadline = math.inf if update.seconds is None else time.monotonic() + update.seconds
             elif phase in ("loading", "training", "predicting") and tree.has_ended():
                 kill_tree(tree.pid)  # children that hold its socket would keep the examiner waiting
                 tree.kill_descendants()
             tree.measure()
             if tree.peak_bytes > task.memory_limit:
                 verdict = "memory"
-            elif time.monotonic() - began > allowed:
+            elif time.monotonic() > deadline:
                 verdict = "timeout"
         if phase == "training":
             facts["seconds"] = time.monotonic() - began

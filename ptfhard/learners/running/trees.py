@@ -8,6 +8,7 @@ from contextlib import suppress
 
 import psutil
 
+_TIDY_SECONDS = 0.3
 _SEARCH_EVERY_SECONDS = 0.25  # finding descendants reads every process of the machine
 
 
@@ -16,11 +17,28 @@ def kill_tree(pid: int) -> None:
     descendants = []
     with suppress(psutil.Error):
         descendants = psutil.Process(pid).children(recursive=True)
-    with suppress(ProcessLookupError, PermissionError):
-        os.killpg(pid, signal.SIGKILL)
+    if descendants:
+        # Resource trackers outlast SIGTERM, to free the shared memory that the others leave.
+        _signal_group(pid, signal.SIGTERM)
+        deadline = time.monotonic() + _TIDY_SECONDS
+        while time.monotonic() < deadline and not all(map(_has_ended, descendants)):
+            time.sleep(0.01)
+    _signal_group(pid, signal.SIGKILL)
     for process in descendants:
         with suppress(psutil.Error):
             process.kill()
+
+
+def _signal_group(pid: int, number: int) -> None:
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(pid, number)
+
+
+def _has_ended(process: psutil.Process) -> bool:
+    try:
+        return bool(process.status() == psutil.STATUS_ZOMBIE)
+    except psutil.NoSuchProcess:
+        return True
 
 
 class Tree:
@@ -33,10 +51,7 @@ class Tree:
 
     def has_ended(self) -> bool:
         """Whether the first process has, whatever its descendants do."""
-        try:
-            return bool(self._members[0].status() == psutil.STATUS_ZOMBIE)
-        except psutil.NoSuchProcess:
-            return True
+        return _has_ended(self._members[0])
 
     def measure(self) -> None:
         """Update `peak_bytes` from the resident memory now."""
