@@ -71,7 +71,7 @@ def coordinates(table: Any, ignore: Sequence[str], keep: Sequence[str]) -> Any:
     for place in table.positions:
         if place in table.text:
             fault = table.text[place].fault
-            raise FormatError(f"{fault}; if that column is no coordinate, use --ignore {place}")
+            raise FormatError(f"{fault} (--ignore {place} leaves it out)")
     return table
 
 

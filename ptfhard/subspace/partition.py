@@ -24,7 +24,7 @@ _THIN = 0.03  # the largest typical angle between a cluster's points and its sub
 _FREEDOM = 4.0  # of the Student laws
 # Two clusters stay apart if their distinction passes a bar. It is higher for a cluster of few
 # points, which fits well by choice alone, and for one that is too small to list.
-_BAR, _BAR_POINTS, _BAR_UNLISTED = 0.9, 50, 1.3
+_BAR, _LENIENT_BAR, _FEW_POINTS, _BAR_FEW, _BAR_UNLISTED = 1.5, 0.95, 30, 2.2, 1.3
 _STRAY, _STRAY_ANGLE = 30, 0.15  # an outlier passes this many typical distances, and this angle
 
 
@@ -41,12 +41,14 @@ def regroup(judge: Judge, findings: list[Finding], rank: int | None) -> list[Fin
         return findings
     if not _is_thin(judge.units[pool[:_SEARCH_POINTS]], rank):
         return findings
+    pool = pool[_is_neighboured(judge.units[pool], rank)]
+    if len(pool) < max(judge.need, 3 * rank):
+        return findings
     points = judge.rows[pool] @ principal(judge.units[pool], 8 * rank)[1][:, : 8 * rank]
     points /= np.median(judge.lengths[pool])
     share = min(1.0, _SEARCH_POINTS / len(pool))
-    best = _best_partition(
-        points[:_SEARCH_POINTS], labels[pool[:_SEARCH_POINTS]], rank, judge.need * share
-    )
+    selector = _Selector(points[:_SEARCH_POINTS], rank, judge.need * share)
+    best = selector.best(labels[pool[:_SEARCH_POINTS]])
     best = _refined(points, np.pad(best, (0, len(pool) - len(best)), constant_values=-1), rank)
     groups = [pool[best == label] for label in range(best.max() + 1)]
     large = (members for members in groups if len(members) >= judge.need)
@@ -70,11 +72,22 @@ def _is_thin(units: Floats, rank: int) -> bool:
     leading = Flat(principal(balanced, width)[1][:, :width])
     if np.quantile(leading.distances(balanced), 0.8) > _THIN:
         return False
-    probes = balanced[:64]
-    neighbours = np.argsort(-np.abs(probes @ balanced.T), axis=1)[:, 1 : 2 * rank + 1]
-    spans = np.linalg.svd(balanced[neighbours], full_matrices=False)[2][:, :rank]
-    held = squared_norms(np.einsum("prd,pd->pr", spans, probes))
-    return bool(np.median(1 - held) <= _THIN**2)
+    return bool(np.median(_local_angles(balanced[:64], balanced, rank)) <= _THIN)
+
+
+def _is_neighboured(units: Floats, rank: int) -> Any:
+    """False for gross outliers, which would bend every fit."""
+    parts = np.array_split(units, -(-len(units) // _SEARCH_POINTS))
+    return np.concatenate([_local_angles(part, part, rank) for part in parts]) <= 2 * _STRAY_ANGLE
+
+
+def _local_angles(probes: Floats, units: Floats, rank: int) -> Floats:
+    """Each probe's angle to the subspace of its neighbours among `units`, which begin the same."""
+    cosines = np.abs(probes @ units.T)
+    np.fill_diagonal(cosines, 0)
+    neighbours = np.argpartition(-cosines, 2 * rank, axis=1)[:, : 2 * rank]
+    spans = np.linalg.svd(units[neighbours], full_matrices=False)[2][:, :rank]
+    return np.sqrt(np.maximum(1 - squared_norms(np.einsum("prd,pd->pr", spans, probes)), 0))
 
 
 def _covered(findings: list[Finding]) -> int:
@@ -105,46 +118,67 @@ class _Fit:
         return float(np.log(self.own).sum())
 
 
-def _best_partition(points: Floats, given: Integers, rank: int, need: float) -> Integers:
-    most = min(int(len(points) / need) + 1, _MOST_CLUSTERS, len(points) // (3 * rank))
-    starts = [np.zeros(len(points), int), *_spectral_partitions(points, rank, most)]
-    if given.max() >= 0:
-        starts.append(np.unique(given, return_inverse=True)[1])
-    seen: set[bytes] = set()
-    fits: dict[bytes, _Fit] = {}
+class _Selector:
+    """Merges candidate partitions of `points` as far as it must, and picks the best."""
 
-    def fit(members: Any) -> _Fit:
-        if (key := members.tobytes()) not in fits:
-            fits[key] = _Fit.of(points[members], rank)
-        return fits[key]
+    def __init__(self, points: Floats, rank: int, need: float) -> None:
+        self.points, self.rank, self.need = points, rank, need
+        self._fits: dict[bytes, _Fit] = {}
 
-    def distinction(first: Any, second: Any) -> float:
+    def best(self, given: Integers) -> Integers:
+        """`given` labels, with -1 for none, are one more candidate."""
+        count, rank = len(self.points), self.rank
+        most = min(int(count / self.need) + 1, _MOST_CLUSTERS, count // (3 * rank))
+        starts = [np.zeros(count, int), *_spectral_partitions(self.points, rank, most)]
+        if given.max() >= 0:
+            starts.append(np.unique(given, return_inverse=True)[1])
+        starts = [_refined(self.points, labels, rank) for labels in starts]
+        labels = min(self._merged(starts, strict=True), key=self._cost)
+        if labels.max() == 0:  # where alpha leaves room for a minority, less evidence will do
+            labels = min(self._merged(starts, strict=False), key=self._cost)
+        return labels
+
+    def _merged(self, starts: list[Integers], *, strict: bool) -> Iterator[Integers]:
+        """The different partitions that are left when no two clusters are too alike."""
+        seen: set[bytes] = set()
+        for labels in starts:
+            while (key := labels.tobytes()) not in seen:
+                seen.add(key)
+                margins = (
+                    (self._margin(labels == kept, labels == merged, strict), kept, merged)
+                    for kept, merged in itertools.combinations(range(labels.max() + 1), 2)
+                )
+                margin, kept, merged = min(margins, default=(1.0, 0, 0))
+                if margin > 0:
+                    yield labels
+                    break
+                labels = _refined(self.points, np.where(labels == merged, kept, labels), self.rank)
+
+    def _margin(self, first: Any, second: Any, strict: bool) -> float:
         """How much closer two fits are than one, plus how clear each group is of the other's."""
+        one, two = self._fit(first), self._fit(second)
         sizes = np.array([first.sum(), second.sum()])
-        gain = fit(first | second).cost - fit(first).cost - fit(second).cost
-        clearances = [
-            np.quantile(fit(other).flat.distances(points[one]), 0.05) / np.median(fit(one).own)
-            for one, other in ((first, second), (second, first))
-        ]
+        gain = self._fit(first | second).cost - one.cost - two.cost
         entropy = -np.sum(sizes * np.log(sizes / sizes.sum()))
-        bar = _BAR + _BAR_POINTS / sizes.min() + _BAR_UNLISTED * (sizes.min() < need)
+        clearances = [
+            np.quantile(other.flat.distances(self.points[group]), 0.05) / np.median(own.own)
+            for group, own, other in ((first, one, two), (second, two, one))
+        ]
+        unlisted = sizes.min() < self.need
+        bar = _LENIENT_BAR
+        if strict or unlisted:
+            bar = _BAR + min((_FEW_POINTS / sizes.min()) ** 2, _BAR_FEW) + _BAR_UNLISTED * unlisted
         return float(gain / entropy + np.log(np.maximum(clearances, EXACT)).mean() - bar)
 
-    best, least = starts[0], np.inf
-    for labels in starts:
-        while (key := (labels := _refined(points, labels, rank)).tobytes()) not in seen:
-            seen.add(key)
-            groups = [labels == label for label in range(labels.max() + 1)]
-            pairs = itertools.combinations(range(len(groups)), 2)
-            margin, kept, merged = min(
-                ((distinction(groups[a], groups[b]), a, b) for a, b in pairs), default=(1.0, 0, 0)
-            )
-            if margin > 0:
-                if (cost := sum(fit(group).cost for group in groups)) < least:
-                    best, least = labels, cost
-                break
-            labels = np.where(labels == merged, kept, labels)
-    return best
+    def _fit(self, members: Any) -> _Fit:
+        if (key := members.tobytes()) not in self._fits:
+            self._fits[key] = _Fit.of(self.points[members], self.rank)
+        return self._fits[key]
+
+    def _cost(self, labels: Integers) -> tuple[int, float]:
+        """More clusters first: two motions that share a subspace fit no closer apart."""
+        count = int(labels.max()) + 1
+        return -count, sum(self._fit(labels == label).cost for label in range(count))
 
 
 def _spectral_partitions(points: Floats, rank: int, most: int) -> Iterator[Integers]:

@@ -30,3 +30,10 @@ def test_each_motion_is_one_entry(sizes, turning):
     found = recover(X, alpha=0.15, rank=4, rng=0)
     assert len(found) == len(sizes)
     assert np.mean(found.labels != motions) <= 0.02
+
+
+def test_gross_outliers_belong_to_no_motion():
+    X, motions = tracks((120, 60), 0.2, 0)
+    wild = np.random.default_rng(0).uniform(-0.5, 0.5, (15, X.shape[1]))
+    found = recover(np.vstack([X, wild]), alpha=0.25, rank=4, rng=0)
+    assert np.mean(found.labels != [*motions, *[-1] * 15]) <= 0.02
