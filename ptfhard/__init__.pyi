@@ -6,6 +6,7 @@ from .datasets import generate as generate
 from .datasets import load as load
 from .datasets.comparison import compare_parameters as compare_parameters
 from .datasets.decoding import decode as decode
+from .datasets.shard_files import export_shards as export_shards
 from .errors import FormatError as FormatError
 from .errors import InputError as InputError
 from .errors import LimitError as LimitError

@@ -82,15 +82,15 @@ def command(
 
     \b
     A LEARNER is one of:
-      mine.py:learn                  a function learn(X, y) or an estimator in your file
-      'sklearn.svm:LinearSVC(C=10)'  the same in a module; options are optional
+      mine.py:learn                  a function or estimator in your file
+      'sklearn.svm:LinearSVC(C=10)'  one in a module, here with an option
       'cmd:./prog {train.svm} {hypothesis}'
       perceptron, logistic, linear-svm, poly-svm, l1-regression, boosted-trees
       the name of an attack of ptfhard audit
     Write NAME=LEARNER to name its rows.
 
     \b
-    Every recipe flag of ptfhard generate works here, and several values are swept:
+    Each recipe flag of ptfhard generate works here, and lists are swept:
       --seed 0..4   --points 1000,10000   --margin 2^-5,2^-10,2^-20
     """
     from ptfhard.learners.grid import format_grid

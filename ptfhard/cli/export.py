@@ -2,6 +2,7 @@
 
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -32,6 +33,8 @@ from ptfhard.cli.common import INPUT_FILE, OUTPUT_FILE, force_option, json_optio
     show_default=True,
     help="A matrix or CSR parts, in .h5 and .npz. auto keeps sparse points dense up to 4 GiB.",
 )
+@click.option("--shards", type=int, metavar="N", help="Cut the points evenly over N files.")
+@click.option("--scheduler", metavar="ADDRESS", help="Build the points on this Dask cluster.")
 @force_option
 @json_option
 def command(
@@ -40,22 +43,31 @@ def command(
     split: str | None,
     dtype: str,
     layout: str,
+    shards: int | None,
+    scheduler: str | None,
     force: bool,
     as_json: bool,
 ) -> None:
     """Write DATASET's points and labels for other tools, with neither witness nor seed."""
     from ptfhard.datasets import load
     from ptfhard.datasets.export import check_export_path, export
+    from ptfhard.datasets.shard_files import export_shards
     from ptfhard.limits import format_bytes
 
-    check_export_path(output, force=force)
-    written = export(load(dataset), output, split=split, dtype=dtype, layout=layout, force=force)
+    options: dict[str, Any] = {"split": split, "dtype": dtype, "layout": layout, "force": force}
+    if shards is None:
+        check_export_path(output, force=force)
+        files = [export(load(dataset), output, client=scheduler, **options)]
+    else:
+        files = export_shards(load(dataset), output, shards, client=scheduler, **options)
     if as_json:
-        print_json(asdict(written) | {"path": str(written.path)})
+        reports = [asdict(written) | {"path": str(written.path)} for written in files]
+        print_json(reports[0] if shards is None else {"shards": reports})
         return
-    counts = " and ".join(f"{count:,} {name}" for name, count in written.points.items())
-    click.echo(
-        f"Wrote {counts} points in {written.dimension:,} dimensions to "
-        f"{click.format_filename(output)} ({written.format}, {written.layout}, {written.dtype}, "
-        f"{format_bytes(written.bytes)})"
-    )
+    for written in files:
+        counts = " and ".join(f"{count:,} {name}" for name, count in written.points.items())
+        click.echo(
+            f"Wrote {counts} points in {written.dimension:,} dimensions to "
+            f"{click.format_filename(written.path)} ({written.format}, {written.layout}, "
+            f"{written.dtype}, {format_bytes(written.bytes)})"
+        )

@@ -36,6 +36,7 @@ def export(
     dtype: Any = "float64",
     layout: str = "auto",
     force: bool = False,
+    client: Any = None,
 ) -> Written:
     """Write a dataset's points as .h5, .npz, .svm or .csv, in bounded memory.
 
@@ -46,22 +47,36 @@ def export(
 
     A text file holds one split, by default the training points. `layout` says whether .h5 and
     .npz get a "dense" matrix or "csr" parts. float32 is refused if it would erase the margin.
+    With a Dask `client`, or a scheduler's address, its workers build the points.
     """
+    splits = splits_to_export(data, path, split)
+    if client is None:
+        return write_splits(splits, path, dtype, layout, force)
+    from ptfhard.datasets.sharding import ClusterSplit, connect, share_distribution
+
+    check_export_path(path, force=force)
+    with connect(client) as client:
+        shared = share_distribution(client, data.distribution)
+        splits = {name: ClusterSplit(each, client, shared) for name, each in splits.items()}
+        return write_splits(splits, path, dtype, layout, force)
+
+
+def splits_to_export(data: Dataset, path: PathLike, split: str | None) -> dict[str, Split]:
+    """The named split, or else all that a file of this format can hold."""
     splits = {"train": data.train, "test": data.test}
     if split is not None:
         splits = {split: choose_split(data, split)}
     elif output_format(path) in TEXT_FORMATS:
         name = "train" if len(data.train) else "test"
         splits = {name: splits[name]}
-    written = _write_splits(splits, path, dtype, layout, force)
     if split is None and "test" not in splits and len(data.test):
         warnings.warn(
             f"a text file holds one split, so {path} has only the training points; export the "
             f"{len(data.test):,} test points to another file with --split test",
             PtfhardWarning,
-            stacklevel=2,
+            stacklevel=3,
         )
-    return written
+    return splits
 
 
 def write_points(
@@ -86,7 +101,7 @@ def write_points(
     if name not in ("", "train", "test"):
         raise InputError(f'name must be "train" or "test", or be left out; got {name!r}')
     if isinstance(points, Split):
-        return _write_splits({name: points}, path, dtype or "float64", layout, force)
+        return write_splits({name: points}, path, dtype or "float64", layout, force)
     if dtype is not None:
         raise InputError("dtype is for a dataset's points; a pair (X, y) keeps its own type")
     check_export_path(path, force=force)
@@ -116,9 +131,10 @@ def choose_split(data: Dataset, name: str) -> Split:
     return split
 
 
-def _write_splits(
+def write_splits(
     splits: dict[str, Split], path: PathLike, dtype: Any, layout: str, force: bool
 ) -> Written:
+    """Write splits of one dataset under their names."""
     if dtype not in ("float64", "float32", np.float64, np.float32):
         raise InputError(f"dtype must be float64 or float32, got {dtype!r}")
     as_text = output_format(path) in TEXT_FORMATS

@@ -257,4 +257,6 @@ def _footnote(figure: Figure, notes: list[str]) -> None:
 
 
 def _short(text: str, width: int = 48) -> str:
-    return textwrap.fill(printable(text), width, max_lines=2 + (width < 30), placeholder="…")
+    # The end stays, since it holds the marks and whatever tells two long names apart.
+    text = text if len(text) <= 3 * width else f"{text[:width]}…{text[-2 * width :]}"
+    return textwrap.fill(printable(text), width)

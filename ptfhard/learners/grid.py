@@ -152,7 +152,11 @@ def swept_keys(rows: list[Row]) -> list[str]:
         finer = len(group(rows, "instance", *keys, key)) > len(group(rows, "instance", *keys))
         if key not in _SEED_KEYS and finer:
             keys.append(key)
-    return keys
+    # A file that was edited between two jobs gives another instance under the same keys.
+    built, same = [row for row in rows if row["coordinates"]], ["instance", *keys, *_SEED_KEYS]
+    return keys + ["coordinates"] * (
+        len(group(built, *same, "coordinates")) > len(group(built, *same))
+    )
 
 
 def group(rows: Iterable[Row], *columns: str) -> dict[Any, list[Row]]:

@@ -153,12 +153,13 @@ def fit(
         result = (learner if estimator is None else estimator.fit)(*arrays, **asked)
         return result if estimator is None else estimator, time.perf_counter() - start
 
+    points: Points = next(iter(arrays), None)
     try:
         outcome = attempt(*arrays)
     except Exception as error:
-        if not (arrays and sparse.issparse(arrays[0]) and _may_be_about_sparsity(error)):
+        if not (sparse.issparse(points) and _may_be_about_sparsity(error)):
             raise
-        size, room = 8 * math.prod(arrays[0].shape), memory or memory_budget()
+        size, room = 8 * math.prod(points.shape), memory or memory_budget()
         if size > room:
             raise LimitError(
                 f"the learner failed on sparse points ({type(error).__name__}: {error}), and "
@@ -166,7 +167,7 @@ def fit(
                 f"{format_bytes(room)}; accept SciPy CSR, or train on fewer points"
             ) from error
         outcome = None
-    model, spent = outcome or attempt(arrays[0].toarray(), *arrays[1:])
+    model, spent = outcome or attempt(points.toarray(), *arrays[1:])
     return _as_model(model), spent
 
 

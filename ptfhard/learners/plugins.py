@@ -100,7 +100,9 @@ def _from_object(learner: Any) -> Plugin:
     if isinstance(learner, partial):
         options = ", ".join(f"{key}={value!r}" for key, value in learner.keywords.items())
         name = f"{getattr(learner.func, '__name__', 'partial')}({options})"
-    elif " at 0x" in name:  # an address would make it a new learner in each session
+    elif type(learner).__module__ == "sklearn.pipeline":
+        name = " → ".join(repr(step) for _, step in learner.steps)
+    if " at 0x" in name:  # an address would make it a new learner in each session
         name = type(learner).__name__
     return _pack(name, learner, digest, sources)
 

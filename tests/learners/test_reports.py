@@ -66,6 +66,15 @@ def test_different_settings_and_versions_are_never_averaged():
     ]
 
 
+def test_an_edited_instance_is_not_averaged_with_its_old_self():
+    assert "0.700" not in format_grid(
+        [make_row(0.6, coordinates="a"), make_row(0.8, coordinates="b")]
+    )
+    assert "0.700" in format_grid(
+        [make_row(0.6, coordinates="a", seed=1), make_row(0.8, coordinates="b")]
+    )
+
+
 def test_figures_show_the_rows():
     rows = [
         make_row(0.5 + points / 1000 + margin, points=points, margin=margin)
