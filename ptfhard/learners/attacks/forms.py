@@ -24,7 +24,7 @@ from ptfhard.learners.attacks.common import (
 )
 from ptfhard.learners.attacks.consistent import PartialLabelings
 from ptfhard.learners.attacks.formulas import formula_vector
-from ptfhard.learners.attacks.programs import MOST_LP_ENTRIES, cheapest_vector
+from ptfhard.learners.attacks.programs import cheapest_vector
 from ptfhard.learners.attacks.repair import repair
 from ptfhard.limits import require_memory
 from ptfhard.pcp.basis import AmbientBasis, Basis
@@ -34,6 +34,7 @@ from ptfhard.sampling import Stream, as_stream
 _CANDIDATE_COORDINATES = 1 << 14
 _MOST_CANDIDATES = 4
 _NEGLIGIBLE = 1e-9
+_QUICK_LP_ENTRIES = 100_000
 
 
 def all_ones(*, basis: Basis) -> Halfspace:
@@ -48,7 +49,7 @@ def lp(*, label_cover: LabelCover | None, basis: Basis, rng: int, seconds: float
     """A random vertex of {z in F, z ≥ 0, block sums 1}; if that is too large, vertex by vertex."""
     clock, stream, cover = Clock(seconds), as_stream(rng), listed(label_cover)
     vector = None
-    if projection_entries(cover) > MOST_LP_ENTRIES:
+    if projection_entries(cover) > _QUICK_LP_ENTRIES:
         vector = repair(Slots.of(cover), np.full(cover.vertices, -1), stream, clock)
     if vector is None:
         vector = cheapest_vector(cover, _random_costs(cover, stream), clock, signed=False)
@@ -132,8 +133,12 @@ def _repaired_dictators(
 
 def _sparsest(vectors: Iterator[Floats], basis: Basis) -> Halfspace:
     candidates = np.clip(_CANDIDATE_COORDINATES // basis.ambient_dimension, 1, _MOST_CANDIDATES)
-    best = min(islice(vectors, candidates), key=lambda z: np.sum(np.abs(z) > _NEGLIGIBLE))
-    return Halfspace(basis.nearest(best))
+    by_support = {}
+    for vector in islice(vectors, candidates):
+        by_support[np.sum(np.abs(vector) > _NEGLIGIBLE)] = vector
+        if basis.vertices in by_support:  # dictators throughout cannot be beaten
+            break
+    return Halfspace(basis.nearest(by_support[min(by_support)]))
 
 
 def _random_costs(cover: LabelCover, stream: Stream) -> Floats:

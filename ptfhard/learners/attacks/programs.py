@@ -1,8 +1,6 @@
 """The two global programs over an instance: a linear program over F, and a SAT formula."""
 
-from collections.abc import Callable
 from multiprocessing.pool import ThreadPool
-from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -12,8 +10,7 @@ from ptfhard.labelcover import LabelCover
 from ptfhard.learners.attacks.common import Clock, GaveUpError, projection_entries
 from ptfhard.limits import require_memory
 
-MOST_LP_ENTRIES = 500_000
-
+_MOST_LP_ENTRIES = 500_000
 _PAIRWISE_UP_TO = 8
 
 
@@ -21,26 +18,29 @@ def cheapest_vector(cover: LabelCover, costs: Floats, clock: Clock, *, signed: b
     """The z in F, with block sums 1, that minimises Σ costs·|z|. Unless `signed`, z ≥ 0."""
     from scipy.optimize import linprog
 
-    if (entries := projection_entries(cover)) > MOST_LP_ENTRIES:
+    if (entries := projection_entries(cover)) > _MOST_LP_ENTRIES:
         raise GaveUpError(
             "not applicable",
             f"no solution vertex by vertex, and one LP would have {entries:,} entries; "
-            f"the limit is {MOST_LP_ENTRIES:,}",
+            f"the limit is {_MOST_LP_ENTRIES:,}",
         )
     sums = sparse.kron(sparse.eye(cover.vertices), np.ones((1, cover.labels)))
     marginals = cover.constraints()
     marginals = marginals[np.flatnonzero(np.arange(marginals.shape[0]) % cover.edge_labels)]
     matrix = sparse.vstack([sums, marginals])
     clock.check("setting up the LP")
-    result = _interruptibly(
-        linprog,
-        np.tile(costs.ravel(), 1 + signed),
-        A_eq=sparse.hstack([matrix, -matrix]) if signed else matrix,
-        b_eq=np.arange(matrix.shape[0]) < cover.vertices,
-        method="highs-ipm",
-        options={"time_limit": clock.left, "presolve": False},
-    )
-    if result.status == 1:
+    problem = {
+        "c": np.tile(costs.ravel(), 1 + signed),
+        "A_eq": sparse.hstack([matrix, -matrix]) if signed else matrix,
+        "b_eq": np.arange(matrix.shape[0]) < cover.vertices,
+        "method": "highs-ipm",
+        "options": {"time_limit": clock.left, "presolve": False},
+    }
+    # HiGHS ignores Ctrl-C and can overrun its limit, so it gets a thread that nothing waits for.
+    with ThreadPool(1) as thread:
+        pending = thread.apply_async(linprog, kwds=problem)
+        pending.wait(clock.left)
+    if not pending.ready() or (result := pending.get()).status == 1:
         raise GaveUpError("timed out", "while solving the LP")
     if result.status == 2:
         raise GaveUpError("failed", "the LP is infeasible")
@@ -48,12 +48,6 @@ def cheapest_vector(cover: LabelCover, costs: Floats, clock: Clock, *, signed: b
         raise GaveUpError("failed", f"the LP solver said: {result.message}")
     parts = result.x.reshape(-1, cover.vertices, cover.labels)
     return parts[0] - parts[1] if signed else parts[0]
-
-
-def _interruptibly(function: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
-    """HiGHS ignores Ctrl-C, so it runs on a thread that the process need not wait for."""
-    with ThreadPool(1) as thread:
-        return thread.apply(function, arguments, options)
 
 
 def clauses_of(cover: LabelCover) -> Integers:

@@ -49,10 +49,12 @@ class NoisePursuit:
     def __init__(self, basis: Basis) -> None:
         self._reader = basis.nearest(np.ones(basis.ambient_dimension))
         self._readings = basis.unfold(self._reader)
-        self._starts, self._blocks = _private_part(basis)
+        fits = basis.ambient_dimension * basis.dimension <= _MOST_DICTIONARY_ENTRIES
+        # A few private columns tell less than the whole point does.
+        self._starts, self._blocks = _private_part(basis, least=basis.labels / 4 if fits else 1)
         if self._blocks is not None:
             return
-        if basis.ambient_dimension * basis.dimension > _MOST_DICTIONARY_ENTRIES:
+        if not fits:
             raise GaveUpError(
                 "not applicable",
                 f"no local structure, and a basis of over {_MOST_DICTIONARY_ENTRIES:,} entries",
@@ -88,11 +90,11 @@ class NoisePursuit:
             yield vertex, rows, targets
 
 
-def _private_part(basis: Basis) -> tuple[Integers, Floats | None]:
-    """Where each vertex's private columns start, and its rows; None if too few to tell from."""
+def _private_part(basis: Basis, least: float) -> tuple[Integers, Floats | None]:
+    """Where each vertex's private columns start, and its rows; None if one has too few."""
     if isinstance(basis, LocalBasis | OrthonormalBasis):
         blocks = basis.blocks if isinstance(basis, LocalBasis) else basis.private
-        if 4 * np.diff(basis.private_starts).min() >= basis.labels:
+        if np.diff(basis.private_starts).min() >= least:
             return basis.private_starts, blocks.values
     return np.zeros(0, np.int64), None
 
