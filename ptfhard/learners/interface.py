@@ -199,7 +199,7 @@ class Predictor:
         answers, count = np.asarray(self._model.predict(points)), points.shape[0]
         if answers.shape not in ((count,), (count, 1)):
             raise InputError(f"predict gave shape {answers.shape} for {count} points")
-        answers, classes = answers.ravel(), getattr(self._model, "classes_", ())
+        answers, classes = answers.ravel(), np.asarray(getattr(self._model, "classes_", []))
         if len(classes) == 2 and np.isin(answers, classes).all():
             return np.where(answers == classes[0], *two_classes(classes)[0])
         if answers.dtype.kind not in "biuf" or np.isnan(answers).any():
