@@ -4,6 +4,7 @@ import atexit
 import gc
 
 from ptfhard.cli import main
+from ptfhard.threads import own_the_process
 
 
 def run() -> None:
@@ -12,6 +13,7 @@ def run() -> None:
     # and once more at exit, is a large part of a short command's time.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
+    own_the_process()
     main(prog_name="ptfhard")
 
 

@@ -42,4 +42,5 @@ def _open_bar(cleanup: ExitStack, description: str, total: float) -> Callable[[f
 
     bar = Progress(console=Console(stderr=True), transient=True, redirect_stdout=False)
     task = cleanup.enter_context(bar).add_task(escape(description), total=total)
+    bar.console.show_cursor()  # a process that is killed could not bring it back
     return lambda done: bar.update(task, completed=done)

@@ -24,7 +24,7 @@ KEYS = {
     "vertices": Key("whole", "V.", 64, _DRAWN, least=2),
     "graph_degree": Key("whole", "D, the edges at each vertex.", 12, _DRAWN, least=1),
     "labels": Key("whole", "k, the labels of a vertex.", 64, (*_DRAWN, "p0", "p1"), least=1),
-    "edge_labels": Key("whole", "L, the range of a projection.", 4, _DRAWN, least=1),
+    "edge_labels": Key("whole", "L, the range of a projection.", 4, _DRAWN, least=1, most=2**20),
     "cnf": Key("input", "A formula, as a DIMACS file.", None, ("cnf",)),
     "smoothness": Key("whole", "J.", 1, ("cnf",), least=1, most=1000),
     "repetitions": Key("whole", "R.", 1, ("cnf",), least=1, most=1000),

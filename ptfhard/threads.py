@@ -4,8 +4,10 @@ numba's own `parallel=True` is not used. Its OpenMP layer kills a forked child, 
 several times more slowly, and Ctrl-C cannot stop it between chunks.
 """
 
+import signal
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from ptfhard.errors import InputError
@@ -34,6 +36,27 @@ def set_threads(count: int | None) -> None:
     _chosen = count
 
 
+def own_the_process() -> None:
+    """Declare that Ctrl-C is meant to end this process, as it is on the command line."""
+    _local.owns_process = signal.getsignal(signal.SIGINT) is signal.default_int_handler
+
+
+@contextmanager
+def long_native_calls() -> Iterator[None]:
+    """Mark work that cannot be cut into chunks, such as a factorisation, and writes no file.
+
+    Python sees Ctrl-C only between calls, so after `own_the_process` the system acts on it here.
+    """
+    if not getattr(_local, "owns_process", False):
+        yield
+        return
+    handler = signal.signal(signal.SIGINT, signal.SIG_DFL)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+
+
 def run_chunks(
     task: Callable[[int, int], Result], total: int, chunk: int, description: str = "Working"
 ) -> list[Result]:
@@ -48,13 +71,16 @@ def run_chunks(
     results: list[Any] = [None] * len(starts)
     failures: dict[int, BaseException] = {}
     pending = enumerate(starts)
-    nested = getattr(_local, "busy", False)
+    outer: dict[int, BaseException] | None = getattr(_local, "failures", None)
 
     def work() -> None:
-        _local.busy = True
+        _local.failures = failures if outer is None else outer
         position = -1
         try:
             for position, start in pending:
+                # Only the main thread gets Ctrl-C, and it would wait for this whole inner loop.
+                if outer and any(isinstance(it, KeyboardInterrupt) for it in [*outer.values()]):
+                    raise KeyboardInterrupt
                 stop = min(start + chunk, total)
                 results[position] = task(start, stop)
                 advance(stop - start)
@@ -63,16 +89,19 @@ def run_chunks(
         except BaseException as error:
             failures[position] = error
         finally:
-            _local.busy = nested
+            _local.failures = outer
 
     with progress(description, total) as advance:
-        helper_count = 0 if nested else min(get_threads(), len(starts)) - 1
+        helper_count = 0 if outer is not None else min(get_threads(), len(starts)) - 1
         helpers = [threading.Thread(target=work) for _ in range(helper_count)]
         for helper in helpers:
             helper.start()
         work()
-        for helper in helpers:
-            helper.join()
+        try:
+            for helper in helpers:
+                helper.join()
+        except KeyboardInterrupt as interrupt:
+            failures[-1] = interrupt
     if failures:
         # The earliest chunk's error, so that a message names the first bad row.
         raise failures[min(failures)]

@@ -1,6 +1,7 @@
 """Where instances come from. A new family is one class here and its keys in `recipe_keys`."""
 
 from collections.abc import Mapping
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -14,14 +15,21 @@ from ptfhard.labelcover import LabelCover
 from ptfhard.labelcover.instance import require_coordinates
 from ptfhard.labelcover.planted import random_cover
 from ptfhard.pcp.folding import default_basis, require_basis_fits
+from ptfhard.pcp.local import may_be_local
 from ptfhard.sampling import Stream
+
+_shape = itemgetter("vertices", "graph_degree", "labels", "edge_labels")
 
 
 class _Drawn(Family):
+    def held_bytes(self, recipe: Recipe) -> int:
+        vertices, degree, k, edge_labels = _shape(recipe)
+        has_blocks = recipe["pcp"] == "folded" and may_be_local(degree, k, edge_labels)
+        has_blocks &= recipe["margin"] != "paper"
+        return vertices * k * (4 * degree + 8 * k * has_blocks)
+
     def make(self, recipe: Recipe) -> Instance:
-        vertices, degree, k, edge_labels = (
-            recipe[name] for name in ("vertices", "graph_degree", "labels", "edge_labels")
-        )
+        vertices, degree, k, edge_labels = _shape(recipe)
         # What cannot work is refused before the instance is drawn.
         parameters_of(recipe, vertices, k)
         if recipe["pcp"] == "folded" and degree < vertices:

@@ -27,6 +27,10 @@ class Family:
         """The instance of a complete recipe."""
         raise NotImplementedError
 
+    def held_bytes(self, recipe: Recipe) -> int:
+        """The least memory that the instance and its basis keep, if the recipe alone tells it."""
+        return 0
+
     def restore(
         self, recipe: Recipe, sizes: Mapping[str, int], arrays: Mapping[str, Any]
     ) -> LabelCover | None:

@@ -9,9 +9,10 @@ from ptfhard.datasets.dataset import Dataset
 from ptfhard.datasets.distribution import Distribution
 from ptfhard.datasets.families import family_of
 from ptfhard.datasets.named import read_recipe
-from ptfhard.datasets.recipe import Recipe, check_keys, complete, in_order
+from ptfhard.datasets.recipe import Recipe, check_keys, complete, in_order, parameters_of
 from ptfhard.errors import PtfhardWarning
 from ptfhard.formats.atomic import PathLike
+from ptfhard.limits import memory_budget
 from ptfhard.pcp.draws import require_draw_memory, sample_draws
 from ptfhard.pcp.folding import require_signal
 from ptfhard.pcp.predictions import all_ones_accuracy
@@ -35,6 +36,7 @@ def generate(
     (2881, 1.0)
     """
     given = given_keys(recipe, keys)
+    _require_room(complete(given))
     distribution = make_distribution(given)
     parameters, used = distribution.parameters, distribution.recipe
     require_draw_memory(parameters, used["points"] + used["test_points"])
@@ -76,6 +78,14 @@ def make_distribution(given: Recipe) -> Distribution:
         if KEYS[name].recorded and KEYS[name].kind != "input"
     }
     return Distribution(in_order(kept), instance)
+
+
+def _require_room(recipe: Recipe) -> None:
+    """Refuse too many points before the instance, which can take long, is made."""
+    # An instance that cannot fit even alone is left to its family, which knows the way out.
+    if (held := family_of(recipe).held_bytes(recipe)) <= memory_budget():
+        least = parameters_of(recipe, recipe["blocks"], recipe.get("labels", 1))
+        require_draw_memory(least, recipe["points"] + recipe["test_points"], instance_bytes=held)
 
 
 def _notices(given: Recipe, distribution: Distribution) -> list[str]:

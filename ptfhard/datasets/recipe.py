@@ -9,6 +9,8 @@ from collections.abc import Mapping
 from fractions import Fraction
 from typing import Any, TypeAlias
 
+import numpy as np
+
 from ptfhard.arrays import whole_number
 from ptfhard.errors import InputError
 from ptfhard.pcp.parameters import (
@@ -71,6 +73,11 @@ def complete(given: Recipe) -> Recipe:
     if recipe["margin"] != "paper":
         recipe.setdefault("coins", coins_for(recipe["margin"]))
         recipe["margin"] = lattice_margin(recipe["margin"], recipe["coins"])
+        if recipe["margin"] >= KEYS["margin"].most:
+            raise InputError(
+                f"margin rounds to {recipe['margin']:g} on the lattice of {recipe['coins']} coins, "
+                f"and must be below {KEYS['margin'].most}"
+            )
     elif not recipe.setdefault("coins", ROUNDED_FROM):
         raise InputError(
             'margin = "paper" needs exact points, and true Gaussians (coins = 0) have no exact '
@@ -111,6 +118,8 @@ def parameters_of(recipe: Recipe, vertices: int, labels: int) -> Parameters:
 
 def _check_value(name: str, key: Key, value: Any) -> Any:
     if key.kind == "input":
+        if isinstance(value, str) and "\0" in value:
+            raise InputError(f"{name} is no file name: it holds a null character")
         return os.fspath(value) if isinstance(value, os.PathLike) else value
     if isinstance(value, str):
         if (word := value.strip().lower()) in key.words:
@@ -119,15 +128,17 @@ def _check_value(name: str, key: Key, value: Any) -> Any:
     if key.kind == "word":
         raise InputError(f"{name} must be one of {', '.join(key.words)}; got {value!r}")
     if key.kind == "switch":
-        if not isinstance(value, bool):
+        if not isinstance(value, bool | np.bool_):
             raise InputError(f"{name} must be true or false, got {value!r}")
-        return value
+        return bool(value)
     if key.kind == "whole":
         number = whole_number(name, value, key.least)
         if number > key.most:
             raise InputError(f"{name} must be at most {key.most:,}, got {number:,}")
         return number
     real = isinstance(value, numbers.Real) and not isinstance(value, bool)
+    if real and key.least < value < key.most:
+        value = float(value)  # a Fraction may round to an end of the range
     if not (real and (key.least < value < key.most or (value == 0 and name == "noise"))):
         words = "".join(f', or "{word}"' for word in key.words)
         raise InputError(

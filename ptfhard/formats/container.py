@@ -3,6 +3,7 @@
 import hashlib
 import json
 import platform
+import struct
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -21,6 +22,7 @@ from ptfhard.limits import require_memory
 from ptfhard.version import __version__
 
 _HASH_BLOCK = 1 << 20
+_HEAD_BYTES = 1 << 16
 _READ_BYTES = 32 << 20
 # From HDF5 1.8 on, headers carry checksums. Without them, one changed byte can crash the library.
 _WITH_CHECKSUMS = ("v108", "v108")
@@ -43,9 +45,12 @@ def write_hdf5(path: PathLike, *, force: bool) -> Iterator[h5py.File]:
 @contextmanager
 def read_hdf5(path: PathLike) -> Iterator[h5py.File]:
     """Any HDF5 file. Whatever goes wrong in reading it becomes a FormatError with its name."""
-    Path(path).open("rb").close()  # a missing or forbidden file keeps its own message
+    with Path(path).open("rb") as raw:  # a missing or forbidden file keeps its own message
+        head = raw.read(_HEAD_BYTES)
     if not h5py.is_hdf5(path):
         raise FormatError(f"{path} is not an HDF5 file")
+    if _text_heap_never_ends(head):
+        raise FormatError(f"{path} is damaged or altered: its text attributes have wrong sizes")
     try:
         with h5py.File(path, "r", locking=False) as file:
             yield file
@@ -54,6 +59,21 @@ def read_hdf5(path: PathLike) -> Iterator[h5py.File]:
     except (OSError, KeyError, OverflowError, RuntimeError, TypeError, ValueError) as error:
         fault = "truncated" if "truncated file" in str(error) else "damaged or altered"
         raise FormatError(f"{path} is {fault}: {error}") from error
+
+
+def _text_heap_never_ends(head: bytes) -> bool:
+    """Text attributes lie in a heap with no checksum, and HDF5 spins for ever on a step of 0."""
+    start = head.find(b"GCOL\x01")
+    if start < 0 or b"ptfhard-" not in head:
+        return False
+    end, place = min(len(head), start + int.from_bytes(head[start + 8 :][:8], "little")), start + 16
+    while place + 16 <= end:
+        index, size = struct.unpack_from("<H6xQ", head, place)
+        # Object 0 is the free space, whose size includes its header and is not padded.
+        if not (step := (16 + (size + 7) // 8 * 8) % 2**64 if index else size):
+            return True
+        place += step
+    return False
 
 
 @contextmanager

@@ -8,11 +8,12 @@ from ptfhard.arrays import Integers
 from ptfhard.errors import InputError
 from ptfhard.jit import inline_kernel, kernel
 from ptfhard.labelcover.instance import is_connected
+from ptfhard.progress import progress
 from ptfhard.sampling import Stream
 from ptfhard.sampling.bits import State, next_below, row_state
 
 _SWITCHES_PER_EDGE = 10
-_SWITCHES_PER_CALL = 1 << 18
+_STEPS_PER_CALL = 1 << 24
 
 
 def check_regular_graph(vertices: int, degree: int) -> None:
@@ -36,12 +37,15 @@ def random_regular_graph(vertices: int, degree: int, stream: Stream) -> Integers
     order = stream.child("order").permutation(vertices)
     neighbours = np.empty((vertices, degree), np.int32)
     neighbours[order] = order[(np.arange(vertices)[:, None] + steps) % vertices]
-    # The one connected graph of degree 2 is the cycle, which switches would only break.
-    switches = _SWITCHES_PER_EDGE * neighbours.size // 2 if degree > 2 else 0
+    # Switches would only break a cycle, and a complete graph allows none.
+    switches = _SWITCHES_PER_EDGE * neighbours.size // 2 if 2 < degree < vertices - 1 else 0
+    per_call = _STEPS_PER_CALL // (degree + 64)
     for attempt in itertools.count():
-        for first in range(0, switches, _SWITCHES_PER_CALL):
-            last = min(switches, first + _SWITCHES_PER_CALL)
-            _switch_edges(stream.child(attempt).key, first, last, neighbours)
+        with progress("Drawing the graph", switches) as advance:
+            for first in range(0, switches, per_call):
+                last = min(switches, first + per_call)
+                _switch_edges(stream.child(attempt).key, first, last, neighbours)
+                advance(last - first)
         pairs = np.column_stack(
             [np.repeat(np.arange(vertices), degree), np.sort(neighbours).ravel()]
         )

@@ -9,13 +9,14 @@ from ptfhard.arrays import Integers
 from ptfhard.jit import kernel
 from ptfhard.labelcover.instance import LabelCover, adjacency
 from ptfhard.sampling import Stream
-from ptfhard.threads import run_chunks
+from ptfhard.threads import long_native_calls, run_chunks
 
 _DENSE_EIGENVALUES_UP_TO = 500
 _LANCZOS_TOLERANCE = 1e-3
 _COMPARISONS_PER_CHUNK = 1 << 26
 
 
+@long_native_calls()
 def measure(cover: LabelCover) -> dict[str, Any]:
     """What `ptfhard info` reports of an instance; docs/instances.md defines each entry."""
     least, most = int(cover.degrees.min()), int(cover.degrees.max())
@@ -94,6 +95,8 @@ def _worst_vertex(
             for other in range(label):
                 most = max(most, merged[other])
                 merged[other] = 0
+            if most == last - first:  # no pair can do worse, and at a huge k one comes early
+                break
         collision = max(collision, most / max(1, last - first))
         for slot in range(first, last):
             for answer in maps[ends[slot]]:

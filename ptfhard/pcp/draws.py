@@ -63,11 +63,11 @@ def noisy_per_point(parameters: Parameters) -> float:
     return parameters.noise * parameters.labels * parameters.blocks
 
 
-def require_draw_memory(parameters: Parameters, points: int) -> None:
+def require_draw_memory(parameters: Parameters, points: int, *, instance_bytes: int = 0) -> None:
     """Refuse more draws than fit in memory, beside the narrower copy that a file takes."""
     require_memory(
-        points * 18 * (1 + parameters.blocks + noisy_per_point(parameters)),
-        f"the draws of {points:,} points",
+        instance_bytes + points * 18 * (1 + parameters.blocks + noisy_per_point(parameters)),
+        f"the draws of {points:,} points" + ", with their instance," * bool(instance_bytes),
         "use fewer points; Dataset.fresh scores any number in constant memory",
     )
 

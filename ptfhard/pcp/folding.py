@@ -17,6 +17,7 @@ from ptfhard.pcp.orthonormal import (
     require_general_size,
     require_orthonormal_memory,
 )
+from ptfhard.threads import long_native_calls
 
 _ORTHONORMAL_UP_TO = 8192
 _NEGLIGIBLE = 1e-9
@@ -37,6 +38,7 @@ def require_basis_fits(name: str, vertices: int, edges: int, labels: int, edge_l
     require_local_memory(vertices, labels)
 
 
+@long_native_calls()
 def build_basis(cover: LabelCover, name: str) -> Basis:
     """The `local` or `orthonormal` basis; the `general` one where there is no local structure."""
     if not cover.connected:

@@ -21,7 +21,7 @@ from ptfhard.pcp.blocks import VertexBlocks
 from ptfhard.pcp.local_blocks import LEAST_PIVOT, fill_blocks
 from ptfhard.pcp.local_points import Layout, combine_rows
 from ptfhard.pcp.reference import reference_vectors
-from ptfhard.threads import run_chunks
+from ptfhard.threads import get_threads, run_chunks
 
 _STEPS_PER_CHUNK = 1 << 27
 
@@ -37,8 +37,11 @@ def may_be_local(degree: int, labels: int, edge_labels: int) -> bool:
 
 def require_local_memory(vertices: int, labels: int) -> None:
     """Refuse a local basis that cannot fit."""
+    scratch = 1 + 2 * min(vertices, get_threads())  # blocks that only the building needs
     require_memory(
-        8 * vertices * labels * (labels + 4), "the local basis", "use fewer vertices or labels"
+        8 * (vertices + scratch) * labels * (labels + 4),
+        "the local basis",
+        "use fewer vertices or labels",
     )
 
 

@@ -93,7 +93,7 @@ def coins_for(margin: float) -> int:
 
 
 def lattice_margin(margin: float, coins: int) -> float:
-    """The nearest multiple of 1/√N. Off the lattice, a point's residue would tell its label."""
+    """The nearest allowed multiple of 1/√N. Off the lattice, a residue would tell the label."""
     _require_float_margin(margin)
     if not coins:
         return margin
@@ -103,7 +103,7 @@ def lattice_margin(margin: float, coins: int) -> float:
             f"margin {margin:g} rounds to 0 on the lattice of {coins} coins, whose step is "
             f"{1 / root:g}; leave coins unset, or raise the margin"
         )
-    return steps / root
+    return (steps if steps / root >= LEAST_MARGIN else steps + 1) / root
 
 
 def _require_float_margin(margin: float) -> None:

@@ -1,7 +1,11 @@
+from fractions import Fraction
+
 import numpy as np
 import pytest
 
 import ptfhard as ph
+from ptfhard import limits
+from ptfhard.datasets import generation
 from tests.pcp.cases import SMALL, quietly
 
 TINY = SMALL | {"points": 50, "test_points": 50, "seed": 0}
@@ -102,6 +106,10 @@ def test_file_family_reads_paths_beside_its_recipe(tmp_path):
         ({"pcp": "p0", "vertices": 64}, "does not apply to pcp = p0"),
         ({"family": "file"}, "needs label_cover"),
         ({"points": 10**12}, "TiB of memory"),
+        ({"margin": 1023.9, "coins": 1}, "rounds to 1024"),
+        ({"noise": 1 - Fraction(1, 10**30)}, "between 0 and 1"),
+        ({"cnf": "a\0"}, "null character"),
+        ({"labels": 2**21, "edge_labels": 2**21}, "at most 1,048,576"),
         ({"vertices": 10**6, "basis": "orthonormal"}, "use basis = local"),
         ({"vertices": 10**4, "graph_degree": 30}, "no local structure"),
         ({"vertices": 10**10, "pcp": "basic"}, "ambient coordinates"),
@@ -126,3 +134,22 @@ def test_generate_says_when_all_ones_wins(keys):
     with pytest.warns(ph.PtfhardWarning, match="all-ones halfspace scores"):
         data = ph.generate(points=0, seed=0, **keys)
     assert ph.check(data, data.all_ones).accuracy > 0.8
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"vertices": 10**6, "labels": 8, "pcp": "basic", "points": 10**12},
+        {"cnf": [[1, 2, 3]], "points": 10**12},
+        {"vertices": 30_000, "points": 4 * 10**6},  # each would fit alone
+    ],
+)
+def test_too_many_points_are_refused_before_the_instance_is_made(monkeypatch, keys):
+    monkeypatch.setattr(limits, "_machine_memory", lambda: 2**31)
+    monkeypatch.delattr(generation, "make_distribution")
+    with pytest.raises(ph.LimitError, match="use fewer points"):
+        ph.generate(**keys)
+
+
+def test_a_numpy_boolean_is_a_switch():
+    assert quietly(cnf=[[1, 2, 3]], regular=np.True_, points=0).recipe["regular"] is True

@@ -126,3 +126,8 @@ def test_no_index_is_trusted_even_under_a_matching_hash(saved, name, change, mes
     rewrite(saved, name, change, rehash=True)
     with pytest.raises(ph.FormatError, match=message):
         ph.load(saved)
+
+
+def test_the_least_margin_is_not_rounded_to_one_that_load_refuses(tmp_path):
+    quietly(SMALL, margin=2**-40, coins=2**81, points=5, test_points=0).save(tmp_path / "d.h5")
+    assert ph.load(tmp_path / "d.h5").parameters.margin >= 2**-40
