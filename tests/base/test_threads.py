@@ -65,3 +65,21 @@ def test_scoring_works_in_forked_and_joblib_workers(three_threads):
     child.join()
     job = joblib.delayed(ph.check)(data.fresh(200_000), data.witness)
     assert joblib.Parallel(2)([job]) == [expected]
+
+
+def test_an_interrupt_stops_the_inner_loops_of_other_threads(three_threads):
+    started, steps = threading.Event(), []
+
+    def inner(start, stop):
+        started.set()
+        steps.append(time.sleep(0.001))
+
+    def outer(start, stop):
+        if threading.current_thread() is threading.main_thread():
+            started.wait()
+            raise KeyboardInterrupt
+        run_chunks(inner, 2000, 1)
+
+    with pytest.raises(KeyboardInterrupt):
+        run_chunks(outer, 3, 1)
+    assert len(steps) < 2000
