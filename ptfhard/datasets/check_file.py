@@ -12,6 +12,7 @@ from ptfhard.formats.atomic import PathLike
 from ptfhard.formats.points import batches_of, open_labeled
 from ptfhard.progress import progress
 from ptfhard.ptf import Hypothesis, Score, tally
+from ptfhard.ptf.base import require_hypothesis
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,8 +50,7 @@ def check_file(
     Of two splits, the test points are used if there are any. Whatever was skipped or assumed
     comes as a PtfhardWarning, and is listed in `decided["notes"]`.
     """
-    if not isinstance(hypothesis, Hypothesis):
-        raise InputError(f"expected a hypothesis, such as Halfspace(w), got {hypothesis!r:.60}")
+    require_hypothesis(hypothesis)
     if is_dataset_file(path):
         if label_column is not None or index_base is not None:
             raise InputError(f"{path} is a dataset, which has no label column or index base to set")

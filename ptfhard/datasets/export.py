@@ -111,13 +111,14 @@ def write_points(
     if len(block) != len(labels) or not block.shape[1]:
         raise InputError(f"there are {len(labels)} labels for points of shape {block.shape}")
     if isinstance(block, SparseRows):
-        filled = len(block.entries) / max(len(block), 1)
-        stream = PointStream([(block.matrix(), labels)], *block.shape, filled)
+        matrix = block.canonical("X")
+        filled, dtype = matrix.nnz / max(len(block), 1), matrix.dtype
+        stream = PointStream([(matrix, labels)], *block.shape, filled)
     else:
-        stream = PointStream([(block, labels)], len(block), block.shape[1])
+        stream, dtype = PointStream([(block, labels)], len(block), block.shape[1]), block.dtype
     # In text, only a float64's digits read back as the same number.
-    keeps_type = block.dtype.kind in "iu" or (block.dtype == np.float32 and not as_text)
-    dtype = block.dtype.newbyteorder("=") if keeps_type else np.float64
+    keeps_type = dtype.kind in "iu" or (dtype == np.float32 and not as_text)
+    dtype = dtype.newbyteorder("=") if keeps_type else np.float64
     return write_streams(path, {name: stream}, dtype=dtype, layout=layout, force=force)
 
 

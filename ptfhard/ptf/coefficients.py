@@ -23,7 +23,7 @@ MAX_RATIONAL_BITS = 1000
 def number_array(name: str, values: Any) -> NDArray:
     """`values` as an array that holds them exactly, of objects if no other type does."""
     try:
-        array = np.asarray(values)
+        array = values.to_numpy(np.float64) if _mixes_booleans(values) else np.asarray(values)
     except (ValueError, TypeError) as error:
         raise InputError(f"{name} must be a rectangular array of numbers") from error
     if array.dtype.kind not in "biufO":
@@ -36,6 +36,15 @@ def number_array(name: str, values: Any) -> NDArray:
     if mixed and max(array.max(initial=0), -array.min(initial=0)) >= 2**53:
         return np.array(values.astype(object) if hasattr(values, "astype") else values, object)
     return array
+
+
+def _mixes_booleans(table: Any) -> bool:
+    """Whether a data frame has booleans beside numbers, which pandas hands over as slow objects."""
+    if getattr(table, "ndim", 0) != 2 or not hasattr(table, "dtypes"):
+        return False
+    types = set(table.dtypes)
+    are_plain = all(isinstance(it, np.dtype) and np.can_cast(it, np.float64) for it in types)
+    return are_plain and len(types) > 1 and np.dtype(bool) in types
 
 
 def _place(name: str, shape: tuple[int, ...], position: Any) -> str:
@@ -82,6 +91,8 @@ def nearest_floats(name: str, array: NDArray) -> tuple[Floats, dict[int, Number]
 
 def _finite_floats(name: str, values: Any, ndim: int) -> tuple[Floats, dict[int, Number]]:
     array = number_array(name, values)
+    if ndim < 2 and array.ndim == ndim + 1 and 1 in array.shape:
+        array = array.reshape((-1,) * ndim)  # as in scikit-learn's coef_ and intercept_
     if array.ndim != ndim:
         wanted = ("one number", "a list of numbers", "a matrix")[ndim]
         found = f"an array of shape {array.shape}" if array.ndim else f"{values!r:.40}"

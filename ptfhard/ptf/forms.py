@@ -145,9 +145,7 @@ class Forms:
 def _sparse_copy(name: str, weights: Any) -> Any:
     rows = SparseRows.of(name, weights)
     require_memory(8 * rows.width, f"{name} of dimension {rows.width:,}", "drop unused columns")
-    matrix = rows.matrix().copy()
-    matrix.data = exact_floats(f"{name}.data", matrix.data, 1).copy()
-    matrix.sum_duplicates()
+    matrix = rows.canonical(name).copy()
     matrix.data = exact_floats(f"{name}.data", matrix.data, 1)
     matrix.indices, matrix.indptr = frozen(matrix.indices), frozen(matrix.indptr)
     return matrix

@@ -10,6 +10,8 @@ from ptfhard.arrays import Signs
 from ptfhard.errors import InputError
 
 _LONE_CLASSES = {-1: -1, 0: -1, 1: 1, "false": -1, "true": 1}
+_SIGNS = {"-": -1, "+": 1}
+_MISSING = ("", "?", "na", "n/a", "#n/a", "<na>")
 
 
 def two_classes(classes: ArrayLike) -> tuple[Signs, dict[Any, int]]:
@@ -18,8 +20,8 @@ def two_classes(classes: ArrayLike) -> tuple[Signs, dict[Any, int]]:
     >>> two_classes([2, 1, 2])
     (array([ 1, -1,  1], dtype=int8), {1: -1, 2: 1})
 
-    Text that spells numbers is ordered as numbers, and other text alphabetically. If there is
-    just one class, then 1 or True is positive, 0, -1 or False is negative, and any other is
+    Text that spells numbers or signs is ordered as numbers, and other text alphabetically. Of
+    just one class, 1 or True is positive, 0, -1 or False is negative, and any other is
     refused as ambiguous.
     """
     array = _as_vector(classes)
@@ -69,7 +71,7 @@ def _class_at(array: NDArray, row: int) -> Any:
     if isinstance(value, bytes):
         value = value.decode(errors="replace")
     meaning = _meaning(value) if isinstance(value, str | int | float) else ""
-    if meaning == "" or (isinstance(meaning, float) and not math.isfinite(meaning)):
+    if meaning in _MISSING or (isinstance(meaning, float) and not math.isfinite(meaning)):
         raise InputError(f"the label in row {row} is {value!r:.40}, which is not a class")
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
@@ -81,7 +83,7 @@ def _meaning(value: str | float) -> str | float:
     try:
         return float(value)
     except ValueError:
-        return value.strip().casefold()
+        return _SIGNS.get(value.strip(), value.strip().casefold())
 
 
 def _in_order(first: Any, second: Any) -> tuple[Any, Any]:

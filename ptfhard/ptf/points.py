@@ -1,6 +1,7 @@
 """Users' points, checked once and then cut into blocks without copying."""
 
 from dataclasses import dataclass, replace
+from fractions import Fraction
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 from ptfhard.arrays import Floats, Integers, Points
 from ptfhard.errors import InputError
 from ptfhard.ptf.bounds import frozen
-from ptfhard.ptf.coefficients import nearest_floats, number_array
+from ptfhard.ptf.coefficients import exact_floats, nearest_floats, number_array
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ class SparseRows:
                 matrix.check_format()  # SciPy's conversion trusts the indices
             except ValueError as error:
                 raise InputError(f"{name} is not a valid sparse matrix: {error}") from error
-        matrix = matrix.tocsr()
+        matrix = _as_csr(matrix)
         starts, (count, width) = matrix.indptr.astype(np.int64), matrix.shape
         ordered = len(starts) == count + 1 and starts[0] == 0 and (starts[1:] >= starts[:-1]).all()
         if not ordered or starts[-1] > min(len(matrix.indices), len(matrix.data)):
@@ -78,6 +79,41 @@ class SparseRows:
 
         starts = self.starts.astype(self.columns.dtype) if self.starts[-1] < 2**31 else self.starts
         return csr_array((self.entries, self.columns, starts), self.shape)
+
+    def canonical(self, name: str) -> Any:
+        """A SciPy array with sorted columns, each stored once. A sum that rounds is refused."""
+        matrix = self.matrix()
+        if matrix.has_canonical_format:
+            return matrix
+        matrix = matrix.sorted_indices()
+        if matrix.has_canonical_format:
+            return matrix
+        rows = np.repeat(np.arange(len(self)), np.diff(self.starts))
+        is_first = np.append(True, (np.diff(rows) != 0) | (np.diff(matrix.indices) != 0))
+        bounds = np.append(np.flatnonzero(is_first), len(rows))
+        entries = exact_floats(f"{name}.data", matrix.data, 1)
+        sums = entries[is_first].astype(object)
+        for at in np.flatnonzero(np.diff(bounds) > 1):
+            sums[at] = sum(map(Fraction, entries[bounds[at] : bounds[at + 1]]))
+        floats, inexact = nearest_floats(name, sums)
+        if inexact:
+            at = bounds[min(inexact)]
+            raise InputError(
+                f"{name} stores row {rows[at]}, column {matrix.indices[at]} more than once, and "
+                "float64 cannot hold the sum; call sum_duplicates() on it to accept the rounding"
+            )
+        starts = np.searchsorted(bounds, self.starts)
+        return SparseRows(starts, matrix.indices[is_first], floats, self.width).matrix()
+
+
+def _as_csr(matrix: Any) -> Any:
+    """SciPy adds up a COO matrix's repeated entries in their own type, which rounds or wraps."""
+    converted = matrix.tocsr()
+    if matrix.format != "coo" or converted.nnz == matrix.nnz:
+        return converted
+    order = np.argsort(matrix.row, kind="stable")
+    starts = starts_of(np.bincount(matrix.row, minlength=matrix.shape[0]))
+    return type(converted)((matrix.data[order], matrix.col[order], starts), matrix.shape)
 
 
 Block: TypeAlias = NDArray | SparseRows
@@ -154,13 +190,6 @@ def fits_float64(block: Block) -> bool:
     if block.dtype.kind == "f" or block.dtype.itemsize < 8:
         return True
     return bool(_stored(block).min(initial=0) > -(2**53) and _stored(block).max(initial=0) < 2**53)
-
-
-def as_float64(block: Block) -> Block:
-    """The points in float64. Only integers beyond 2**53 are rounded, which every bound allows."""
-    if isinstance(block, SparseRows):
-        return replace(block, entries=block.entries.astype(np.float64, copy=False))
-    return block.astype(np.float64, copy=False)
 
 
 def absolute(block: Block) -> Block:

@@ -65,7 +65,7 @@ class Quadratic(PolynomialThreshold):
         if is_sparse(matrix):
             rows = SparseRows.of("matrix", matrix)
             _require_square(max(rows.shape))
-            matrix = rows.matrix().toarray()
+            matrix = rows.canonical("matrix").toarray()
         matrix = exact_floats("matrix", matrix, 2)
         dimension = len(matrix)
         if matrix.shape != (dimension, dimension) or not dimension:
@@ -151,6 +151,19 @@ class Quadratic(PolynomialThreshold):
                 np.matmul(points[:, :stop], panel, out=images[:, stop - width : stop])
         _finish(frozen(points), images, self.weights, self.bias, values, norms := errors)
         return values, polynomial_errors(norms, self._largest_by_degree, self._slack)
+
+    def _settle(self, block: Block, enclosure: Enclosure) -> Signs:
+        if self._without_opposites is None:
+            return super()._settle(block, enclosure)
+        return self._without_opposites.block_signs(block, 0)
+
+    @cached_property
+    def _without_opposites(self) -> "Quadratic | None":
+        """The same polynomial, less any pairs A_ij = -A_ji. They cancel, but widen every bound."""
+        opposite = (self.matrix == -self.matrix.T) & (self.matrix != 0)
+        if not opposite.any():
+            return None
+        return Quadratic(np.where(opposite, 0.0, self.matrix), self.weights, self.bias)
 
     def _enclose_tightly(self, block: Block) -> Enclosure | None:
         if isinstance(block, SparseRows):

@@ -1,10 +1,12 @@
 """Certified scoring of users' arrays, beside plain NumPy and SciPy, which certify nothing."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 from sklearn.preprocessing import PolynomialFeatures
 
@@ -81,6 +83,14 @@ def _halfspaces(rng: np.random.Generator) -> Iterator[Row]:
     yield _halfspace("float32", points.astype(np.float32), weights)
     yield _halfspace("int64", (100 * points).astype(np.int64), weights)
     yield _halfspace("bool", points > 0, weights)
+    table = pd.DataFrame(points[:, :20]).assign(flag=points[:, 20] > 0)
+    yield _row(
+        "halfspace, data frame with a boolean column",
+        Halfspace(weights[:21]),
+        table,
+        "to_numpy(float) @ w",
+        lambda X: X.to_numpy(float) @ weights[:21],
+    )
     yield _halfspace("wide CSR", _sparse(rng, 200_000, 10**6, 30), rng.standard_normal(10**6))
     ties, units = np.sign(points), np.zeros(100)
     units[:2] = 1
@@ -186,6 +196,14 @@ def _through_forms(rng: np.random.Generator) -> Iterator[Row]:
     yield _quadratic(
         "half exact ties", np.sign(points), np.diag([1.0] + [0] * 98, 1) + np.diag([1.0] + [0] * 99)
     )
+    matrix, twins = rng.standard_normal((100, 100)), np.repeat(points[:500, :50], 2, axis=1)
+    cancelling = (
+        ("antisymmetric matrix", points, matrix - matrix.T),
+        ("terms that cancel on repeated columns", twins, np.kron(matrix[:, :50], [1, -1])),
+    )
+    for work, block, form in cancelling:
+        # Every value is exactly 0, so no point is correct. NumPy counts its rounding errors.
+        yield replace(_quadratic(work, block, form), agree=lambda ours, _: ours == 0)
     for count, vector_count in ((10, 5), (10_000, 1000)):
         vectors, weights = (
             rng.standard_normal((vector_count, 100)),

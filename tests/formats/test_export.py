@@ -314,3 +314,10 @@ def test_the_command_exports_and_never_replaces_a_dataset(tmp_path, monkeypatch)
     assert load("d.h5").content_hash == data.content_hash
     with pytest.raises(OutputExistsError):
         data.export("out.h5")
+
+
+@pytest.mark.parametrize("suffix", [".npz", ".svm"])
+def test_repeated_sparse_entries_are_written_as_their_exact_sum(tmp_path, suffix):
+    points = sparse.coo_array((np.int8([100, 100]), ([0, 0], [0, 0])))
+    write_points((points, [1]), path := tmp_path / f"a{suffix}")
+    assert read_labeled(path).X.sum() == 200

@@ -20,6 +20,7 @@ from ptfhard.ptf import (
     Quadratic,
     SumOfProducts,
 )
+from ptfhard.ptf.coefficients import number_array
 from tests.ptf.oracle import KINDS, POLYNOMIAL_KINDS, exact_value, fractions, random_hypothesis
 
 
@@ -178,8 +179,8 @@ REFUSALS = {
     r"weights\[1\] is nan": lambda: Halfspace([1, np.nan]),
     "bias is inf": lambda: Halfspace([1], np.inf),
     "weights is empty": lambda: Halfspace([]),
-    r"weights must be a list of numbers, got an array of shape \(1, 2\)": lambda: Halfspace(
-        [[1, 2]]
+    r"weights must be a list of numbers, got an array of shape \(2, 2\)": lambda: Halfspace(
+        np.eye(2)
     ),
     "real numbers, got text": lambda: Halfspace(["1"]),
     "real numbers, got None": lambda: Halfspace([1], None),
@@ -220,3 +221,20 @@ REFUSALS = {
 def test_refusals(message):
     with pytest.raises(InputError, match=message):
         REFUSALS[message]()
+
+
+def test_a_vector_may_come_as_one_row_or_column():
+    for weights in ([[1, -2]], [[1], [-2]]):
+        assert Halfspace(weights, np.array([3.0])).terms() == Halfspace([1, -2], 3).terms()
+    assert KernelExpansion(np.eye(2), [[1, -1]], 2, bias=[1]).values([[3, 1]]) == 9
+
+
+@pytest.mark.parametrize("large", [2, 2**53 + 1])
+def test_a_table_with_a_boolean_column_is_not_rounded(large):
+    table = pd.DataFrame({"a": [large], "b": [large - 1], "c": [True]})
+    if large == 2:
+        assert number_array("table", table).dtype == np.float64
+        assert Halfspace([1, -1, -1]).signs(table) == 0
+    else:
+        with pytest.raises(InputError, match="cannot hold"):
+            Halfspace([1, -1, -1]).signs(table)

@@ -58,6 +58,7 @@ def test_a_zero_is_wrong_unless_a_tie_is_named():
         ("9", "10"),
         ("ham", "Spam"),
         (2**53, 2**53 + 1),
+        ("-", "+"),
     ],
 )
 def test_the_smaller_class_is_negative(small, large):
@@ -91,7 +92,9 @@ def test_a_single_class_that_speaks_for_itself(value, label):
         (np.array([1, pd.NA]), "missing"),
         (np.ma.masked_equal([0, 1, 0], 1), "missing"),
         (["1", "1.0"], "two ways"),
-        (["1", "?"], "a number and a word"),
+        (["1", "no"], "a number and a word"),
+        (["yes", "?"], "row 1 is '.', which is not a class"),
+        (["NA", "yes"], "row 0 is 'NA'"),
         ([[0, 1], [1, 0]], "flat list"),
         ([[0], [1, 0]], "flat list"),
     ],

@@ -215,8 +215,18 @@ def test_wide_sparse_forms(rng):
     assert hypothesis.signs(sparse.csr_array(points)).tolist() == expected
 
 
-def test_repeated_sparse_entries_add_exactly():
-    points = sparse.csr_array(([1e16, 1, -1e16], [0, 0, 0], [0, 3]), (1, 1))
+def repeated(layout, entries):
+    """A 1 × 1 sparse matrix that stores all these entries."""
+    zeros = [0] * len(entries)
+    parts = (entries, (zeros, zeros)) if layout == "coo" else (entries, zeros, [0, len(zeros)])
+    return getattr(sparse, f"{layout}_array")(parts, (1, 1))
+
+
+@pytest.mark.parametrize("layout", ["csr", "csc", "coo"])
+@pytest.mark.parametrize("entries", [np.array([1e16, 1, -1e16]), np.int8([100, 100])])
+def test_repeated_sparse_entries_add_exactly(layout, entries):
+    points = repeated(layout, entries.copy())
+    assert Quadratic(points).signs([[1]]) == KernelExpansion(points, [1], 1).signs([[1]]) == 1
     for hypothesis in (
         Halfspace([1]),
         Polynomial({(0,): 1}),
@@ -224,7 +234,27 @@ def test_repeated_sparse_entries_add_exactly():
         KernelExpansion([[1]], [1], 2),
     ):
         assert hypothesis.signs(points) == 1
-    assert points.data.tolist() == [1e16, 1, -1e16]
+    assert points.data.tolist() == entries.tolist()
+
+
+def test_scattered_coo_entries_keep_their_places(rng):
+    places = rng.integers(6, size=(2, 40))
+    matrix = sparse.coo_array((rng.integers(-3, 4, 40), places), (8, 8))
+    assert np.array_equal(Quadratic(matrix).matrix, matrix.toarray())
+    assert np.array_equal(Halfspace(np.arange(8)).values(matrix), matrix @ np.arange(8))
+
+
+def test_repeated_weights_whose_sum_would_round_are_refused():
+    with pytest.raises(InputError, match="row 0, column 0 more than once"):
+        Quadratic(repeated("coo", [1e16, 1]))
+
+
+def test_opposite_entries_of_a_matrix_never_need_big_integers(rng, monkeypatch):
+    monkeypatch.delattr(Circuit, "signs")
+    matrix, points = rng.standard_normal((9, 9)), rng.standard_normal((50, 9))
+    assert not Quadratic(matrix - matrix.T).signs(points).any()
+    faint = Quadratic(matrix - matrix.T, 1e-30 * np.eye(9)[0])
+    assert np.array_equal(faint.signs(points), np.sign(points[:, 0]))
 
 
 @pytest.mark.parametrize("bad", [np.nan, np.inf, -np.inf])
