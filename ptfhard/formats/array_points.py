@@ -90,13 +90,20 @@ def find_points(file: ArrayFile, source: str, split: str | None) -> Table:
     beside = {}
     parts = {f"{owner}_{part}" for owner in matrices for part in CSR_PARTS}
     other_splits = tuple(f"_{other}" for other in _SPLITS if split not in (None, other))
+    # Beside X_test, a bare y may just as well belong to X or X_train.
+    rivals = {"x", *(f"x{suffix}" for suffix in other_splits)}
+    needs_suffix = split is not None and any(other.lower() in rivals for other in matrices)
     for key, array in arrays.items():
+        if needs_suffix and not key.lower().endswith(f"_{split}"):
+            continue
         if key == name or key in parts or key.lower().endswith(other_splits):
             continue
         short = key[: -len(f"_{split}")] if key.lower().endswith(f"_{split}") else key
         if array.shape in ((rows,), (rows, 1), (1, rows)) and _is_column(array, short):
             beside[short] = array.read().reshape(-1)
-            if array.dtype.kind in "OS":
+            if array.dtype.kind == "S":
+                beside[short] = np.char.decode(beside[short], "utf-8", "backslashreplace")
+            elif array.dtype.kind == "O":
                 beside[short] = beside[short].astype(str)
         elif short.lower() in LABEL_NAMES:
             raise FormatError(

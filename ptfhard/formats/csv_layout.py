@@ -157,12 +157,14 @@ def _find_header(
 ) -> tuple[list[str] | None, int]:
     """The header among the lines above the first sound point, and the line after it."""
     found: tuple[list[str] | None, int] = None, 0
+    # Wide rows are slow to compare, and a repeated header shows in its first cells.
+    point = max(rows, key=lambda row: sum(map(_is_value, row[:8])))
     for number, cells in above.items():
         if len(cells) == width - 1 > 1 and not any(map(_is_number, cells)):
             firsts = [row[0] for row in rows]
             if found[0] is None and _are_row_names(firsts):
                 cells = ["", *cells]  # R leaves out the name of its column of row names
-        if len(cells) == width and _are_names(cells, rows[0]):
+        if len(cells) == width and _are_names(cells, point):
             found = cells, number + 1
             if LABEL_NAMES.intersection(map(str.casefold, cells)):
                 break

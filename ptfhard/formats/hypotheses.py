@@ -1,10 +1,8 @@
 """Hypothesis files, in JSON or npz. docs/hypotheses.md describes both."""
 
 import inspect
-import json
 import re
 import zipfile
-from collections import Counter
 from collections.abc import Sequence
 from fractions import Fraction
 from functools import cache
@@ -12,12 +10,15 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import orjson
 from numpy.lib.format import read_array
 from numpy.typing import NDArray
 
 from ptfhard.arrays import index_array, whole_number
 from ptfhard.errors import FormatError, InputError, LimitError
 from ptfhard.formats.atomic import PathLike, atomic_output
+from ptfhard.formats.documents import read_json
+from ptfhard.formats.points import file_kind
 from ptfhard.limits import require_memory
 from ptfhard.ptf import (
     BooleanFunction,
@@ -43,8 +44,7 @@ _KINDS: dict[str, type[Hypothesis]] = {
 _NUMBER_KEYS = {"weights", "bias", "biases", "matrix", "coefficients", "vectors", "gamma", "offset"}
 _SPARSE_KEYS = ("shape", "indptr", "indices", "data")
 _RATIO = re.compile(r"[+-]?[0-9]{1,4000}(/0*[1-9][0-9]{0,4000})?")
-# JSON takes up to this many bytes of memory for each byte of the file, as in "0.0,0.0,".
-_JSON_GROWTH = 14
+_JSON_OPTIONS = orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_APPEND_NEWLINE
 
 
 def save_hypothesis(hypothesis: Hypothesis, path: PathLike, *, force: bool = False) -> None:
@@ -58,20 +58,18 @@ def save_hypothesis(hypothesis: Hypothesis, path: PathLike, *, force: bool = Fal
         if suffix == ".npz":
             np.savez(file, **_flattened(tree))
         else:
-            file.write(f"{json.dumps(tree, default=_json_value)}\n".encode())
+            file.write(orjson.dumps(_json_tree(tree), option=_JSON_OPTIONS))
 
 
 def load_hypothesis(path: PathLike) -> Hypothesis:
-    """Read a hypothesis from a file in npz form if it is named so, and otherwise in JSON."""
+    """Read a hypothesis from a file in npz or JSON form. The content tells which."""
     path = Path(path)
+    form = file_kind(path) if path.is_file() else "text"  # a pipe cannot be read twice
+    if form in ("hdf5", "npy"):
+        raise FormatError(f"{path} is in {form} form; a hypothesis is a JSON or npz file")
+    document = None if form == "npz" else _read_json(path)
     try:
-        tree = _read_npz(path) if path.suffix.lower() == ".npz" else _read_json(path)
-        return _hypothesis(tree, depth=0)
-    except RecursionError:
-        raise LimitError(
-            f"{path} is nested too deeply; Boolean functions may go {MAX_DEPTH} deep, so give one "
-            "rule many parts, or use a truth table"
-        ) from None
+        return _hypothesis(_read_npz(path) if form == "npz" else document, depth=0)
     except InputError as error:
         kind = LimitError if isinstance(error, LimitError) else FormatError
         raise kind(f"{path}: {error}") from error
@@ -91,12 +89,21 @@ def _tree(hypothesis: Hypothesis) -> dict[str, Any]:
     return tree
 
 
-def _json_value(value: Any) -> Any:
-    if isinstance(value, Fraction):
+def _json_tree(value: Any) -> Any:
+    """The tree in the types that orjson writes."""
+    if isinstance(value, dict):
+        return {key: _json_tree(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [*map(_json_tree, value)]
+    if isinstance(value, Fraction) or (isinstance(value, int) and abs(value) >= 2**63):
         return str(value)
+    if not isinstance(value, np.ndarray):
+        return value
+    if value.dtype.kind == "O":
+        return _json_tree(value.tolist())
     if value.dtype.kind == "i" and value.ndim == 2:
         return as_tuples(value)
-    return (value.view(np.uint8) if value.dtype.kind == "b" else value).tolist()
+    return np.ascontiguousarray(value.view(np.uint8) if value.dtype.kind == "b" else value)
 
 
 def _flattened(tree: Any, prefix: str = "") -> dict[str, Any]:
@@ -114,20 +121,15 @@ def _flattened(tree: Any, prefix: str = "") -> dict[str, Any]:
 
 
 def _read_json(path: Path) -> Any:
-    require_memory(_JSON_GROWTH * path.stat().st_size, "reading it", "save it as .npz")
     try:
-        return json.loads(path.read_bytes(), object_pairs_hook=_without_repeats)
-    except InputError:
+        return read_json(path)
+    except FormatError as error:
+        if isinstance(error.__context__, RecursionError):
+            raise LimitError(
+                f"{error}; Boolean functions may go {MAX_DEPTH} deep, so give one rule many "
+                "parts, or use a truth table"
+            ) from None
         raise
-    except ValueError as error:
-        raise FormatError(f"this is not valid JSON: {error}") from error
-
-
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    if len(tree := dict(pairs)) < len(pairs):
-        repeated = Counter(key for key, _ in pairs).most_common(1)[0][0]
-        raise FormatError(f"the key {repeated!r:.40} appears twice")
-    return tree
 
 
 def _read_npz(path: Path) -> dict[str, Any]:
@@ -143,7 +145,7 @@ def _read_npz(path: Path) -> dict[str, Any]:
         except Exception as error:  # zipfile, zlib and NumPy's header parser each have their own
             raise FormatError(f"this is not a readable npz file: {error}") from error
     tree: dict[str, Any] = {}
-    for name, array in _without_repeats(arrays).items():
+    for name, array in arrays:
         *folders, key = name.split("/")
         branch: Any = tree
         for folder in folders:

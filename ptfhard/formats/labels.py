@@ -29,7 +29,10 @@ def evident_label(table: Table) -> int:
     """The one column of a CSV table with two classes. With no header it is the first or last."""
     if table.decided["format"] != "csv":
         others = f", only {listing([*table.beside])}" if table.beside else ""
-        raise FormatError(f"{table.source} has no array of labels called y{others}; {_WAY_OUT}")
+        name = f"y_{table.decided['split']}" if "split" in table.decided else "y"
+        raise FormatError(
+            f"{table.source} has no array of labels called {name}{others}; {_WAY_OUT}"
+        )
     places = table.positions if table.header else {table.positions[0], table.positions[-1]}
     found = [place for place in sorted(places) if _has_two_classes(table, place)]
     if len(found) == 1:

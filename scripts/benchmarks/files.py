@@ -3,6 +3,7 @@
 Each writer's baseline also flushes its file to disk, as ours must before it takes the name.
 """
 
+import json
 import operator
 import os
 import tempfile
@@ -11,14 +12,16 @@ from pathlib import Path
 
 import h5py
 import numpy as np
-from benchmarks.harness import Row, Side
 from scipy import sparse
 from sklearn.datasets import dump_svmlight_file, load_svmlight_file
 
+from benchmarks.harness import Row, Side
 from ptfhard.datasets import generate
 from ptfhard.datasets.check_file import check_file
 from ptfhard.datasets.export import write_points
+from ptfhard.formats.hypotheses import load_hypothesis, save_hypothesis
 from ptfhard.formats.points import read_labeled
+from ptfhard.ptf import Halfspace
 
 
 def rows():
@@ -42,6 +45,34 @@ def rows():
                 yield from _write_and_read(name, points, labels, Path(folder), suffix)
         yield _words_row(rng, Path(folder) / "words.csv")
         yield from _dataset_rows(Path(folder))
+        yield from _hypothesis_rows(rng.normal(size=500_000), Path(folder))
+
+
+def _hypothesis_rows(weights, folder):
+    ours, theirs, halfspace = folder / "ours.json", folder / "theirs.json", Halfspace(weights)
+    save = partial(save_hypothesis, halfspace, ours, force=True)
+
+    def plain_save():
+        theirs.write_text(json.dumps({"kind": "halfspace", "weights": weights.tolist()}))
+        _flush(theirs)
+
+    def plain_load(path):
+        return np.array(json.loads(path.read_bytes())["weights"])
+
+    work = f".json, a halfspace of {len(weights):,} weights"
+    yield Row(
+        f"write {work}",
+        Side("save_hypothesis", save),
+        Side("json.dumps", plain_save),
+        lambda *_: np.array_equal(plain_load(ours), plain_load(theirs)),
+    )
+    save()
+    yield Row(
+        f"read {work}",
+        Side("load_hypothesis", lambda: load_hypothesis(ours).weights),
+        Side("json.loads", partial(plain_load, ours)),
+        np.array_equal,
+    )
 
 
 def _dataset_rows(folder):

@@ -34,7 +34,7 @@ def saved(request, tmp_path):
         {"X": X, "y": Y},
         {"x": X, "Y": Y[:, None], "other": np.eye(3)},
         {"features": X, "labels": ["b", "a", "b"]},
-        {"X": np.asfortranarray(X), "y": [b"b", b"a", b"b"]},
+        {"X": np.asfortranarray(X), "y": ["é".encode(), b"a", "é".encode()]},
         {"X": X.astype(">i8"), "y": Y.astype(bool)},
         {"X_train": -X, "y_train": 1 - Y, "X_test": X, "y_test": Y},
         {"X_train": X, "y_train": Y, "X_test": X[:0], "y_test": Y[:0]},
@@ -152,3 +152,9 @@ def test_foreign_files_are_named_as_such(tmp_path):
         archive.writestr("xl/workbook.xml", "")
     with pytest.raises(FormatError, match="spreadsheet as CSV"):
         read_table(tmp_path / "book.xlsx")
+
+
+@pytest.mark.parametrize("other", ["X", "X_train"])
+def test_unlabeled_test_points_never_borrow_other_labels(saved, other):
+    with pytest.raises(FormatError, match="no array of labels called y_test"):
+        read_labeled(saved(**{other: -X}, y=Y, X_test=X), split="test")

@@ -126,6 +126,8 @@ REFUSED = {
     "ragged": (CLEAN + "1,2\n", "line 6 has 2 filled"),
     "ragged pair": (CLEAN + "1,2\n1,2,3,4\n" + ROWS, "line 6 has 2 filled"),
     "long row": (CLEAN + "1,2,1,1\n", "line 6 has 4 filled"),
+    "two files joined": ("a,b,label\n1,2,1\na,b,label\n3,4,0\n", "line 3: column 'a' holds 'a'"),
+    "missing class": ("a,label\n1,yes\n2,?\n3,yes\n", "not a class"),
     "short first row": ("1,2\n" + ROWS, "line 1 has 2 filled"),
     "empty cell": (CLEAN + "1,,1\n", "line 6: column 'b' is empty"),
     "nan": (CLEAN + "1,NaN,1\n", "line 6: column 'b' holds 'NaN'"),

@@ -4,6 +4,7 @@ import json
 import zipfile
 from fractions import Fraction
 
+import h5py
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -49,6 +50,7 @@ def test_rationals_and_odd_shapes_come_back(suffix, tmp_path):
     for hypothesis in (
         Halfspace([Fraction(1, 3), 0.30000000000000004, 10**30 + 1], Fraction(-2, 7)),
         Halfspace([1], 2**53 + 1),
+        Halfspace([1], -(2**64) - 1),
         Polynomial({(2, 2**40): Fraction(1, 3), (): 2}),
         Polynomial({(): 1}, dimension=3),
         Polynomial({}),
@@ -92,6 +94,14 @@ def test_an_npz_file_made_with_numpy_alone(tmp_path):
     arrays = {f"parts/0/{key}": value for key, value in part.items()}
     np.savez_compressed(tmp_path / "h.npz", kind="boolean_function", rule="not", **arrays)
     assert load_hypothesis(tmp_path / "h.npz").parts[0].terms() == {(0, 1): 2, (): -1}
+
+
+def test_the_content_tells_the_form(tmp_path):
+    save_hypothesis(Halfspace([2]), path := tmp_path / "h.npz")
+    assert load_hypothesis(path.rename(tmp_path / "h")).weights == [2]
+    h5py.File(tmp_path / "h.h5", "w").close()
+    with pytest.raises(FormatError, match="in hdf5 form; a hypothesis is a JSON or npz file"):
+        load_hypothesis(tmp_path / "h.h5")
 
 
 def test_saving_is_careful(tmp_path):
@@ -147,7 +157,7 @@ CSR = KERNEL % '"shape": %s, "indptr": %s, "indices": %s, "data": [1]'
 )
 def test_bad_json_is_named(text, message, tmp_path):
     (path := tmp_path / "h.json").write_text(text)
-    with pytest.raises(FormatError, match=f"h.json: .*{message}"):
+    with pytest.raises(FormatError, match=f"h.json.*{message}"):
         load_hypothesis(path)
 
 
