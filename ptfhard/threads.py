@@ -8,6 +8,7 @@ import signal
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from numbers import Integral
 from typing import Any, TypeVar
 
 from ptfhard.errors import InputError
@@ -31,8 +32,8 @@ def get_threads() -> int:
 def set_threads(count: int | None) -> None:
     """Set the kernels' thread count, or restore the default with None. BLAS keeps its own."""
     global _chosen
-    if count is not None and count < 1:
-        raise InputError(f"the thread count must be at least 1, got {count}")
+    if count is not None and not (isinstance(count, Integral) and count >= 1):
+        raise InputError(f"the thread count must be a whole number, at least 1, got {count!r}")
     _chosen = count
 
 

@@ -12,6 +12,7 @@ from ptfhard.datasets.families import family_of
 from ptfhard.datasets.recipe import Recipe
 from ptfhard.datasets.split import Split
 from ptfhard.datasets.support import Support
+from ptfhard.errors import LimitError
 from ptfhard.formats.atomic import PathLike
 from ptfhard.labelcover import LabelCover
 from ptfhard.limits import require_memory
@@ -21,6 +22,8 @@ from ptfhard.pcp.parameters import PaperMargin, Parameters
 from ptfhard.pcp.predictions import all_ones_accuracy, witness_accuracy
 from ptfhard.ptf import Halfspace
 from ptfhard.sampling import Rng, Stream, as_stream
+
+_STREAM_LENGTH = 2**62  # kernels number the coordinates of all points in an int64
 
 
 class Dataset:
@@ -101,9 +104,11 @@ class Dataset:
         They are independent of `train` and `test`. With no `rng` they follow from the seed.
         """
         stream = Stream(self.recipe["seed"]) if rng is None else as_stream(rng)
-        return Split(
-            self.distribution, stream.child("fresh"), range(whole_number("points", points))
-        )
+        points = whole_number("points", points)
+        most = _STREAM_LENGTH // (self.parameters.labels * self.parameters.blocks)
+        if points > most:
+            raise LimitError(f"points is {points:,}, and one stream has {most:,}; use several rng")
+        return Split(self.distribution, stream.child("fresh"), range(points))
 
     def support(self) -> Support:
         """Every point that the test can make, with its exact probability; for toy parameters."""

@@ -24,15 +24,14 @@ _shape = itemgetter("vertices", "graph_degree", "labels", "edge_labels")
 class _Drawn(Family):
     def held_bytes(self, recipe: Recipe) -> int:
         vertices, degree, k, edge_labels = _shape(recipe)
-        has_blocks = recipe["pcp"] == "folded" and may_be_local(degree, k, edge_labels)
-        has_blocks &= recipe["margin"] != "paper"
+        has_blocks = self._needs_basis(recipe) and may_be_local(degree, k, edge_labels)
         return vertices * k * (4 * degree + 8 * k * has_blocks)
 
     def make(self, recipe: Recipe) -> Instance:
         vertices, degree, k, edge_labels = _shape(recipe)
         # What cannot work is refused before the instance is drawn.
         parameters_of(recipe, vertices, k)
-        if recipe["pcp"] == "folded" and degree < vertices:
+        if self._needs_basis(recipe) and degree < vertices:
             name = recipe.get("basis", default_basis(vertices, k))
             require_basis_fits(name, vertices, vertices * degree // 2, k, edge_labels)
         # Twins share no randomness: comparing them would otherwise show the plant.
@@ -41,6 +40,11 @@ class _Drawn(Family):
         return Instance(
             vertices, k, *random_cover(vertices, degree, k, edge_labels, stream, plant=plant)
         )
+
+    def _needs_basis(self, recipe: Recipe) -> bool:
+        # Exact points stay ambient, and a plant vouches for the signal in F.
+        vouched_for = recipe["margin"] == "paper" and recipe["family"] == "planted"
+        return recipe["pcp"] == "folded" and not vouched_for
 
 
 class _Given(Family):

@@ -6,6 +6,7 @@ import numbers
 import os
 import re
 from collections.abc import Mapping
+from decimal import Decimal
 from fractions import Fraction
 from typing import Any, TypeAlias
 
@@ -154,6 +155,9 @@ def _read_number(text: str) -> Any:
             return int(power[1]) ** int(power[2])
         if "/" in text:
             return float(Fraction(text))
-        return int(text) if text.lstrip("+-").replace("_", "").isdigit() else float(text)
+        number = float(text)
+        # A float would change the last digits of a large seed, or of coins = 1e24.
+        is_whole = number.is_integer() and Decimal(text) == int(Decimal(text))
+        return int(Decimal(text)) if is_whole else number
     except (ValueError, ArithmeticError):
         return text

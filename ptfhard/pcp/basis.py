@@ -1,6 +1,7 @@
 """The coordinates that points are written in: a basis B of F (BGS §3.1.1), or the ambient one."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -54,7 +55,7 @@ class Basis(ABC):
         """Ambient points Y, one a row, in these coordinates: Y·B."""
         points = _numbers("ambient points", points, self.ambient_dimension)
         if not sparse.issparse(points):
-            return self.fold_dense(np.atleast_2d(points)).reshape(*points.shape[:-1], -1)
+            return _by_rows(self.fold_dense, points, self.dimension)
         points = sparse.csr_array(points)
         used, columns = np.unique(points.indices, return_inverse=True)
         narrow = sparse.csr_array(
@@ -65,12 +66,12 @@ class Basis(ABC):
     def unfold(self, weights: ArrayLike) -> Floats:
         """B·w: the ambient weights of the same linear form. Several forms come as rows."""
         forms = _numbers("weights", weights, self.dimension, dense=True)
-        return self.apply(np.atleast_2d(forms).T).T.reshape(*forms.shape[:-1], -1)
+        return _by_rows(lambda rows: self.apply(rows.T).T, forms, self.ambient_dimension)
 
     def express(self, vector: ArrayLike) -> Floats:
         """The weights w with B·w = z, for a vector z of F. Several vectors come as rows."""
         vectors = _numbers("a vector of F", vector, self.ambient_dimension, dense=True)
-        weights = self.solve(np.atleast_2d(vectors)).reshape(*vectors.shape[:-1], -1)
+        weights = _by_rows(self.solve, vectors, self.dimension)
         if not self._reproduces(weights, vectors):
             raise InputError(
                 "this vector is not in F: its marginals differ at the two ends of some edge. "
@@ -80,9 +81,17 @@ class Basis(ABC):
 
     def nearest(self, vector: ArrayLike) -> Floats:
         """The weights of the orthogonal projection of one ambient vector onto F."""
+        target = _numbers("a vector", vector, None, dense=True).ravel()
+        if len(target) != self.ambient_dimension or not np.isfinite(target).all():
+            raise InputError(
+                f"nearest takes one vector of {self.ambient_dimension} finite numbers, got "
+                f"{len(target)} with {np.count_nonzero(~np.isfinite(target))} not finite"
+            )
+        return self._project(target)
+
+    def _project(self, target: Floats) -> Floats:
         from scipy.sparse.linalg import LinearOperator, lsqr
 
-        target = _numbers("a vector", np.ravel(vector), self.ambient_dimension)
         weights = self.solve(target[None])[0]
         if self._reproduces(weights, target):
             return weights
@@ -176,11 +185,21 @@ def index_type(*sizes: int) -> Any:
     return np.int32 if max(sizes) < 2**31 else np.int64
 
 
-def _numbers(name: str, values: Any, width: int, *, dense: bool = False) -> Any:
-    if sparse.issparse(values):
-        values = values.toarray() if dense else values
-    else:
-        values = np.asarray(values, dtype=np.float64)
-    if values.ndim not in (1, 2) or values.shape[-1] != width:
+def _numbers(name: str, values: Any, width: int | None, *, dense: bool = False) -> Any:
+    if sparse.issparse(values) and (dense or values.ndim == 1):
+        values = values.toarray()
+    try:
+        if np.iscomplexobj(values):
+            raise ValueError("these are complex")
+        values = values if sparse.issparse(values) else np.asarray(values, dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} must be an array of real numbers: {error}") from error
+    if width is not None and (values.ndim not in (1, 2) or values.shape[-1] != width):
         raise InputError(f"{name} must have {width} entries a row, got shape {values.shape}")
     return values
+
+
+def _by_rows(transform: Callable[[Floats], Floats], values: Floats, width: int) -> Floats:
+    """A map of 2-D arrays, applied to one row or to any number of them."""
+    rows = transform(np.atleast_2d(values)) if len(values) else np.empty(0)
+    return rows.reshape(*values.shape[:-1], width)

@@ -14,11 +14,10 @@ from functools import cached_property, reduce
 from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy import sparse
 
 from ptfhard.arrays import Floats, Integers, Points, index_array
-from ptfhard.errors import InputError, LimitError
+from ptfhard.errors import LimitError
 from ptfhard.labelcover.cnf.cover import WAYS, FormulaCover
 from ptfhard.limits import require_memory
 from ptfhard.pcp.basis import Basis, Combinations
@@ -129,11 +128,8 @@ class FormulaBasis(Basis):
             columns[:] = part.reshape(len(weights), -1).T
         return weights
 
-    def nearest(self, vector: ArrayLike) -> Floats:
-        target = np.asarray(vector, dtype=np.float64).reshape(1, -1)
-        if target.size != self.ambient_dimension:
-            raise InputError(f"expected {self.ambient_dimension} entries, got {target.size}")
-        return self.solve(target)[0]
+    def _project(self, target: Floats) -> Floats:
+        return self.solve(target[None])[0]
 
     def dictators(self, labeling: Integers) -> Floats:
         """A perfect labeling gives a clause one way at each position, whatever the rest."""

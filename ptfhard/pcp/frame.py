@@ -89,7 +89,8 @@ class DrawFrame:
 
             def evaluate_few(draws: Draws) -> tuple[Floats, Floats]:
                 values, errors = np.empty((2, len(weights), len(draws.labels)))
-                for form in zip(paired, biases, bias_sizes, values, errors, strict=True):
+                for row in range(len(weights)):
+                    form = (paired[row], biases[row], bias_sizes[row], values[row], errors[row])
                     _evaluate_form(*draws, *self._layout, self._roundings, *form)
                 return values.T, errors.T
 

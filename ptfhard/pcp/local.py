@@ -24,6 +24,7 @@ from ptfhard.pcp.reference import reference_vectors
 from ptfhard.threads import get_threads, run_chunks
 
 _STEPS_PER_CHUNK = 1 << 27
+_ENTRIES_PER_CHUNK = 1 << 18
 
 
 class NoLocalStructureError(Exception):
@@ -106,12 +107,17 @@ class LocalBasis(Basis):
         weights = self.blocks.fold(vectors)  # right for the private columns
         by_vertex = vectors.reshape(len(vectors), self.vertices, self.labels)
         weights[:, -1] = by_vertex[:, 0].sum(axis=1)
-        edge_count, edge_labels = self.cover.edge_count, self.cover.edge_labels
-        bins = (np.arange(edge_count)[:, None] * edge_labels + self.cover.projections[:, 0]).ravel()
-        for form, blocks in zip(weights, by_vertex, strict=True):
-            sums = np.bincount(bins, blocks[self.cover.edges[:, 0]].ravel())
-            centred = sums.reshape(edge_count, -1)[:, :-1] - form[-1] / edge_labels
-            form[self.private_starts[-1] : -1] = centred.ravel()
+        cover, by_edge = self.cover, weights[:, self.private_starts[-1] : -1]
+
+        def read_marginals(low: int, high: int) -> None:
+            bins = np.arange(high - low)[:, None] * cover.edge_labels
+            bins = (bins + cover.projections[low:high, 0]).ravel()
+            for form, blocks, total in zip(by_edge, by_vertex, weights[:, -1], strict=True):
+                sums = np.bincount(bins, blocks[cover.edges[low:high, 0]].ravel())
+                centred = sums.reshape(high - low, -1)[:, :-1] - total / cover.edge_labels
+                form[low * self.marginals : high * self.marginals] = centred.ravel()
+
+        run_chunks(read_marginals, cover.edge_count, max(1, _ENTRIES_PER_CHUNK // self.labels))
         return weights
 
     def combine(self, combinations: Combinations) -> Points:

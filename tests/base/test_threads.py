@@ -13,6 +13,12 @@ from ptfhard.threads import run_chunks
 from tests.pcp.cases import case
 
 
+@pytest.mark.parametrize("count", [0, 1.5, "2"])
+def test_a_thread_count_is_a_positive_whole_number(count):
+    with pytest.raises(ph.InputError, match="whole number"):
+        ph.set_threads(count)
+
+
 @pytest.fixture
 def three_threads():
     ph.set_threads(3)

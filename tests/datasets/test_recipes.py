@@ -153,3 +153,21 @@ def test_too_many_points_are_refused_before_the_instance_is_made(monkeypatch, ke
 
 def test_a_numpy_boolean_is_a_switch():
     assert quietly(cnf=[[1, 2, 3]], regular=np.True_, points=0).recipe["regular"] is True
+
+
+def test_whole_numbers_in_text_are_read_exactly():
+    recipe = quietly(SMALL, seed="1e30", coins="1e24", points="1_0", test_points=0).recipe
+    assert (recipe["seed"], recipe["coins"], recipe["points"]) == (10**30, 10**24, 10)
+
+
+def test_exact_planted_points_need_no_basis():
+    data = quietly(vertices=300, graph_degree=30, margin="paper", points=0, seed=0)
+    assert ph.check(data.test, data.witness).accuracy == pytest.approx(0.952, abs=0.01)
+
+
+def test_fresh_points_are_sound_to_the_end_of_the_stream():
+    data = quietly(SMALL, points=0, test_points=0, seed=0)
+    most = 2**62 // (13 * 4)
+    assert ph.check(data.fresh(most)[-5000:], data.witness).accuracy > 0.93
+    with pytest.raises(ph.LimitError, match="one stream"):
+        data.fresh(most + 1)

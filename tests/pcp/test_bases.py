@@ -105,3 +105,22 @@ def test_an_f_with_no_signal_is_refused():
     apart = ph.LabelCover([[0, 1], [2, 3]], [[[0, 1], [0, 1]]] * 2)
     with pytest.raises(ph.InputError, match="not connected"):
         quietly(label_cover=apart, blocks=2)
+
+
+@pytest.mark.parametrize("name", ["orthonormal", "local", "general", "basic"])
+def test_odd_arrays_give_the_plain_result_or_name_their_fault(name):
+    basis = case(name).basis
+    vector = np.arange(basis.ambient_dimension, dtype=float)
+    assert np.allclose(basis.fold(sparse.coo_array(vector)), basis.fold(vector))
+    assert np.allclose(basis.nearest(sparse.csr_array(vector[None])), basis.nearest(vector))
+    assert basis.express(basis.unfold(basis.fold(vector[None][:0]))).shape == (0, basis.dimension)
+    for bad, message in [(1j * vector, "complex"), ("a", "real"), (vector + np.inf, "finite")]:
+        with pytest.raises(ph.InputError, match=message):
+            basis.nearest(bad)
+
+
+def test_weights_are_solved_for_across_chunks_of_edges(monkeypatch):
+    monkeypatch.setattr("ptfhard.pcp.local._ENTRIES_PER_CHUNK", 60)
+    basis = case("local").basis
+    weights = np.random.default_rng(0).normal(size=(2, basis.dimension))
+    assert np.allclose(basis.express(basis.unfold(weights)), weights)

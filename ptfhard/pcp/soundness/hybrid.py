@@ -46,6 +46,7 @@ class HybridCoefficients:
             )
         polynomial.check_dimension(basis.dimension)
         self.degree = polynomial.degree
+        self._require_memory(basis, 0)  # before the polynomial, which may be long, is read
         expression = expression_of(polynomial)
         coefficients, weights, self._gains, self._biases = _normalised(expression)
         shape = (len(self._biases), basis.dimension)
@@ -72,11 +73,7 @@ class HybridCoefficients:
         """
         basis = self._basis
         hybrid = _product_basis(len(others.vertices), len(others.noisy), self.degree - 1)
-        require_memory(
-            8 * (len(hybrid) * len(self._biases) + (self.degree + 3) * basis.ambient_dimension),
-            "the hybrid coefficients",
-            "use a smaller instance, or a polynomial of lower degree",
-        )
+        self._require_memory(basis, len(hybrid) * len(self._biases))
         slopes = self._slopes_on(others, hybrid)
         squares = np.zeros((self.degree, basis.ambient_dimension))
         chunk = max(1, _NUMBERS_PER_CHUNK // basis.ambient_dimension)
@@ -90,6 +87,13 @@ class HybridCoefficients:
         by_vertex = squares.reshape(self.degree, basis.vertices, basis.labels)
         _clear_round_off(by_vertex)
         return by_vertex
+
+    def _require_memory(self, basis: Basis, slopes: int) -> None:
+        require_memory(
+            8 * (slopes + (self.degree + 3) * basis.ambient_dimension),
+            "the hybrid coefficients",
+            "use a smaller instance, or a polynomial of lower degree",
+        )
 
     def _slopes_on(self, others: Choice, hybrid: ProductBasis) -> Floats:
         """The derivative by each row of `_forms`, in the hybrid basis."""
