@@ -12,6 +12,7 @@ from ptfhard.errors import FormatError
 
 # "y" is not among them: it is as often a coordinate.
 _NOT_COORDINATES = {"id", "label", "labels", "class", "cluster", "target"}
+_ID_ENDINGS = ("_id", " id", ".id")
 
 
 def input_options(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -64,7 +65,8 @@ def coordinates(table: Any, ignore: Sequence[str], keep: Sequence[str]) -> Any:
         table = table.split_off(column)[0]
     kept = {table.find(column) for column in keep}
     for place, name in zip(table.positions, table.names or (), strict=False):
-        if name.strip().casefold() in _NOT_COORDINATES and place not in kept:
+        word = name.strip().casefold()
+        if (word in _NOT_COORDINATES or word.endswith(_ID_ENDINGS)) and place not in kept:
             table = table.split_off(place)[0]
             notes.append(f"left out the column {name!r}; --keep {name} makes it a coordinate")
     print_notes(notes)

@@ -24,7 +24,8 @@ _THIN = 0.03  # the largest typical angle between a cluster's points and its sub
 _FREEDOM = 4.0  # of the Student laws
 # Two clusters stay apart if their distinction passes a bar. It is higher for a cluster of few
 # points, which fits well by choice alone, and for one that is too small to list.
-_BAR, _LENIENT_BAR, _FEW_POINTS, _BAR_FEW, _BAR_UNLISTED = 1.5, 0.95, 30, 2.2, 1.3
+_BAR, _FEW_POINTS, _BAR_FEW, _BAR_UNLISTED = 0.6, 40, 3.4, 1.8
+_EVEN_SEPARATION = 15.0  # a log-likelihood ratio that counts neither for nor against
 _STRAY, _STRAY_ANGLE = 30, 0.15  # an outlier passes this many typical distances, and this angle
 
 
@@ -58,11 +59,12 @@ def regroup(judge: Judge, findings: list[Finding], rank: int | None) -> list[Fin
 
 
 def _is_clear(finding: Finding) -> bool:
-    """Whether its points are exact, or fill every direction about evenly."""
-    rank, values = finding.flat.rank, finding.values
-    return finding.thickness <= 1e-6 or (
-        values[0] < 5 * values[rank - 1] and finding.spanned == rank
-    )
+    """Whether its points are exact, or fill every direction about evenly and the rest is noise."""
+    filled, rest = np.split(finding.values, [finding.flat.rank])
+    even = filled[0] < 5 * filled[-1] and finding.spanned == len(filled)
+    # Two motions can fill one subspace evenly, but they leave a large remainder that falls away.
+    noise = filled[-1] > 30 * rest[0] or rest[0] < 2 * rest[:4][-1]
+    return finding.thickness <= 1e-6 or bool(even and noise)
 
 
 def _is_thin(units: Floats, rank: int) -> bool:
@@ -124,6 +126,7 @@ class _Selector:
     def __init__(self, points: Floats, rank: int, need: float) -> None:
         self.points, self.rank, self.need = points, rank, need
         self._fits: dict[bytes, _Fit] = {}
+        self._laws: dict[bytes, Floats] = {}
 
     def best(self, given: Integers) -> Integers:
         """`given` labels, with -1 for none, are one more candidate."""
@@ -155,7 +158,12 @@ class _Selector:
                 labels = _refined(self.points, np.where(labels == merged, kept, labels), self.rank)
 
     def _margin(self, first: Any, second: Any, strict: bool) -> float:
-        """How much closer two fits are than one, plus how clear each group is of the other's."""
+        """Positive if two groups should stay apart.
+
+        It adds how much closer two fits are than one, how clear each group is of the other's
+        subspace, and how surely their laws tell them apart. Halves of one motion touch, so some
+        of their points could belong to either.
+        """
         one, two = self._fit(first), self._fit(second)
         sizes = np.array([first.sum(), second.sum()])
         gain = self._fit(first | second).cost - one.cost - two.cost
@@ -164,11 +172,22 @@ class _Selector:
             np.quantile(other.flat.distances(self.points[group]), 0.05) / np.median(own.own)
             for group, own, other in ((first, one, two), (second, two, one))
         ]
-        unlisted = sizes.min() < self.need
-        bar = _LENIENT_BAR
+        clearance = np.log(np.maximum(clearances, EXACT)).mean()
+        ratios = self._law(first) - self._law(second)
+        separation = np.quantile(ratios[first], 0.05) - np.quantile(ratios[second], 0.95)
+        bar, unlisted = _BAR, sizes.min() < self.need
         if strict or unlisted:
-            bar = _BAR + min((_FEW_POINTS / sizes.min()) ** 2, _BAR_FEW) + _BAR_UNLISTED * unlisted
-        return float(gain / entropy + np.log(np.maximum(clearances, EXACT)).mean() - bar)
+            bar += min((_FEW_POINTS / sizes.min()) ** 2, _BAR_FEW) + _BAR_UNLISTED * unlisted
+        evidence = gain / entropy + clearance / 2 + np.log(max(separation, 1) / _EVEN_SEPARATION)
+        return float(evidence - bar)
+
+    def _law(self, members: Any) -> Floats:
+        """Every point's log density under the Student law of the members."""
+        if (key := members.tobytes()) not in self._laws:
+            weights = np.ones(len(members))
+            for _ in range(3):
+                self._laws[key], weights = _student_step(self.points, members, weights, self.rank)
+        return self._laws[key]
 
     def _fit(self, members: Any) -> _Fit:
         if (key := members.tobytes()) not in self._fits:
@@ -207,23 +226,16 @@ def _spectral_partitions(points: Floats, rank: int, most: int) -> Iterator[Integ
 
 def _refined(points: Floats, labels: Integers, rank: int) -> Integers:
     """Hard EM for a mixture of centred Student laws. Labels come back in order of first use."""
-    points = points[:, : 4 * rank]
-    width, weights = points.shape[1], np.ones(len(points))
+    weights = np.ones(len(points))
     for step in range(10):
         groups = [labels == label for label in range(labels.max() + 1)]
         groups = [group for group in groups if group.sum() > 2 * rank] or [weights > -1]
-        forms, scores = np.empty((2, len(groups), len(points)))
+        scores, updated = np.empty((2, len(groups), len(points)))
         for place, group in enumerate(groups):
-            shares = weights[group] / weights[group].sum()
-            variances, axes = np.linalg.eigh((points[group].T * shares) @ points[group])
-            floor = max(np.median(variances[:-rank]), 0.05 * variances[:-rank].mean())
-            variances += floor + 1e-14 * variances[-1]
-            forms[place] = squared_norms(points @ (axes / np.sqrt(variances)))
-            forms[place, group] /= np.maximum(1 - shares * forms[place, group], 1e-3)
-            spread = (_FREEDOM + width) * np.log1p(forms[place] / _FREEDOM)
-            scores[place] = 2 * np.log(group.sum()) - np.log(variances).sum() - spread
+            scores[place], updated[place] = _student_step(points, group, weights, rank)
+            scores[place] += np.log(group.sum())
         before, labels = labels, scores.argmax(axis=0)
-        weights = 1 / (_FREEDOM + forms[labels, np.arange(len(points))])
+        weights = updated[labels, np.arange(len(points))]
         if step and np.array_equal(before, labels):
             break
     sizes = np.bincount(labels)
@@ -231,6 +243,19 @@ def _refined(points: Floats, labels: Integers, rank: int) -> Integers:
         labels = np.where(sizes[:, None] > 2 * rank, scores[: len(sizes)], -np.inf).argmax(axis=0)
     _, firsts, inverse = np.unique(labels, return_index=True, return_inverse=True)
     return np.argsort(np.argsort(firsts))[inverse]
+
+
+def _student_step(points: Floats, group: Any, weights: Floats, rank: int) -> tuple[Floats, Floats]:
+    """Fit a Student law to a weighted group: each point's held-out log density, and new weights."""
+    points = points[:, : 4 * rank]
+    shares = weights[group] / weights[group].sum()
+    variances, axes = np.linalg.eigh((points[group].T * shares) @ points[group])
+    floor = max(np.median(variances[:-rank]), 0.05 * variances[:-rank].mean())
+    variances += floor + 1e-14 * variances[-1]
+    forms = squared_norms(points @ (axes / np.sqrt(variances)))
+    forms[group] /= np.maximum(1 - shares * forms[group], 1e-3)
+    spread = (_FREEDOM + points.shape[1]) * np.log1p(forms / _FREEDOM)
+    return -(np.log(variances).sum() + spread) / 2, 1 / (_FREEDOM + forms)
 
 
 def _as_finding(judge: Judge, members: Integers, rank: int) -> Finding | None:

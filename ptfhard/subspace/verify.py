@@ -7,10 +7,12 @@ level is assumed; the gap gives it.
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from ptfhard.arrays import Floats, Integers
+from ptfhard.sampling import Stream
 from ptfhard.subspace.geometry import Flat, fit_flat
 from ptfhard.subspace.linalg import gather, smallest, squared_norms, times, unit_rows
 
@@ -149,7 +151,19 @@ class Judge:
         return replace(finding, flat=Flat(basis), values=values)
 
     def _cut(self, angles: Floats, need: int, rank: int) -> float | None:
-        return find_cut(angles, need, rank, self.rows.shape[1] - rank)
+        codimension = self.rows.shape[1] - rank
+        cut = find_cut(angles, need, rank, codimension)
+        if cut is None or cut < 10 * EXACT or len(self._distinct) == len(angles):
+            return cut
+        # Copies of a row count towards the share, but are no further evidence of a gap.
+        angles = angles[self._distinct]
+        need = max(rank + 1, int(0.9 * np.sum(angles <= cut)))
+        return cut if find_cut(angles, need, rank, codimension) else None
+
+    @cached_property
+    def _distinct(self) -> Integers:
+        direction = Stream(0).gaussians(1, self.rows.shape[1])[0]
+        return np.unique(np.einsum("ij,j->i", self.rows, direction), return_index=True)[1]
 
     def _held_out(
         self, chosen: Integers, weights: Floats | None, rank: int
@@ -184,7 +198,11 @@ class Judge:
         finding = self._with_tolerance(finding, angles)
         if finding.relative:
             return finding
-        return replace(finding, flat=fit_flat(gather(self.rows, members), rank)[0])
+        rows = gather(self.rows, members)
+        flat = fit_flat(rows, rank)[0]
+        # The fit to unit rows misses very long points by far more than the noise; this one doesn't.
+        ceiling = 3 * flat.distances(rows).max() / (1 - rank / max(len(rows), rank + 1))
+        return replace(finding, flat=flat, tolerance=min(finding.tolerance, float(ceiling)))
 
     def _with_tolerance(self, finding: Finding, angles: Floats) -> Finding:
         """Switch to a tolerance on distances, unless the noise grows with the points' lengths."""

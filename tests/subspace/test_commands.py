@@ -113,3 +113,19 @@ def test_altered_and_newer_files_are_named():
     with h5py.File("s.h5", "r+") as file:
         file.attrs["format_version"] = 2
     assert "too new" in run("recover s.h5 --alpha 0.5", 1).stderr
+
+
+def test_a_column_of_shuffled_ids_is_no_coordinate():
+    write_csv("Sample_ID,a,b,c,d,e,f", np.random.default_rng(0).permutation(200), SAMPLE.X)
+    assert "Sample_ID" in run("recover p.csv --alpha 0.5 --rank 2").stderr
+    assert SAMPLE.error(load_recovery("p.subspaces.h5").bases) < 1e-8
+
+
+def test_files_of_version_1_still_open():
+    """Never write these two again: they stand for the files that users have kept."""
+    folder = Path(__file__).parent / "version-1"
+    sample, found = load_sample(folder / "sample.h5"), load_recovery(folder / "recovery.h5")
+    assert (sample.X.shape, len(sample.inliers), sample.parameters["seed"]) == ((80, 5), 40, 0)
+    assert (found.alpha, [len(entry.inliers) for entry in found]) == (0.5, [40, 40])
+    assert sample.error(found.bases) < 1e-4
+    assert np.array_equal(found.assign(sample.X), found.labels)

@@ -1,8 +1,13 @@
+from functools import partial
+
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from ptfhard.subspace import recover
+from ptfhard.subspace import partition, recover
+from ptfhard.subspace.geometry import Flat
+from ptfhard.subspace.verify import Finding
+from scripts.subspace_motions import simulated, trial
 
 
 def tracks(sizes, turning, seed):
@@ -37,3 +42,19 @@ def test_gross_outliers_belong_to_no_motion():
     wild = np.random.default_rng(0).uniform(-0.5, 0.5, (15, X.shape[1]))
     found = recover(np.vstack([X, wild]), alpha=0.25, rank=4, rng=0)
     assert np.mean(found.labels != [*motions, *[-1] * 15]) <= 0.02
+
+
+@pytest.mark.parametrize(("kind", "seed"), [("checkerboard", 1), ("articulated", 1)])
+def test_motions_that_nearly_share_a_subspace_stay_apart(kind, seed):
+    extra, misassigned = trial(partial(simulated, kind, 3), seed)
+    assert extra == 0
+    assert misassigned <= 0.02
+
+
+@pytest.mark.parametrize(
+    ("rest", "clear"), [((0.05, 0.02, 0.005), False), ((0.05, 0.05, 0.04), True), ((1e-3, 0), True)]
+)
+def test_a_large_remainder_that_falls_away_is_looked_into(rest, clear):
+    values = np.array([1, 0.8, 0.5, 0.3, *rest])
+    finding = Finding(Flat(np.eye(8, 4)), np.arange(50), values, 0.1, relative=True)
+    assert partition._is_clear(finding) == clear

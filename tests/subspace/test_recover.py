@@ -239,3 +239,19 @@ def test_a_containing_subspace_is_searched_after_a_decoy_is_set_aside():
     decoy = generate(points=500, rank=8, alpha=1, rng=1).X
     found = recover(np.vstack([sample.X, decoy]), alpha=0.045, rank=8, rng=0)
     assert [len(entry.inliers) for entry in found] == [500, 90]
+
+
+def test_very_long_inliers_do_not_widen_the_tolerance():
+    generator = np.random.default_rng(0)
+    bases = generator.normal(size=(3, 5, 20)) / 5
+    X = np.vstack([generator.normal(size=(200, 5)) @ basis for basis in bases])
+    X /= np.abs(generator.normal(size=(600, 1))).clip(max=1)
+    X[0] *= 1000
+    found = recover(X + 1e-3 * generator.normal(size=X.shape), alpha=1 / 3, rank=5, rng=0)
+    assert sorted(entry.inliers.tolist() for entry in found) == np.r_[:600].reshape(3, -1).tolist()
+
+
+@pytest.mark.parametrize(("rank", "seed"), [(3, 1), (None, 0), (None, 1)])
+def test_repeated_rows_of_noise_are_no_subspace(rank, seed):
+    X = np.repeat(np.random.default_rng(seed).normal(size=(50, 10)), 10, axis=0)
+    assert not recover(X, alpha=0.2, rank=rank, effort=0.5, rng=0)
