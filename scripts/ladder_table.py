@@ -1,6 +1,7 @@
 """Run the baselines and the attacks on the ladder, and write the table into docs/ladder.md."""
 
 import re
+from functools import partial
 from pathlib import Path
 
 import click
@@ -17,6 +18,7 @@ TABLE = re.compile(r"(?<=<!-- table -->\n).*(?=<!-- end of table -->)", re.DOTAL
 SOLVED = 0.9
 # These take minutes on a large rung, and they have reached chance by the third.
 SLOW_BASELINES, THEIR_RUNGS = ("linear-svm", "poly-svm", "l1-regression", "boosted-trees"), 4
+PURSUED_POINTS = 5000  # it solves a problem for each point that it predicts
 ON_TWINS = ("annealing", "combination-3")
 
 
@@ -59,12 +61,12 @@ def table(rows):
 @click.option("--results", type=Path, required=True, help="A .jsonl file; a stopped run resumes.")
 @click.option("--time-limit", default=30.0, show_default=True, help="Seconds for each cell.")
 def main(results, time_limit):
-    rows = []
+    rows, run = [], partial(ph.bench, results=results, time_limit=time_limit)
     for name, rung in ph.ladder().items():
-        left_out = SLOW_BASELINES if rung.rung > THEIR_RUNGS else ()
-        learners = [learner for learner in (*BASELINES, *ATTACKS) if learner not in left_out]
-        rows += ph.bench(learners, name, results=results, time_limit=time_limit)
-        rows += ph.bench(ON_TWINS, name + TWIN_SUFFIX, results=results, time_limit=time_limit)
+        left_out = ("pursuit", *(SLOW_BASELINES if rung.rung > THEIR_RUNGS else ()))
+        rows += run([each for each in (*BASELINES, *ATTACKS) if each not in left_out], name)
+        rows += run("pursuit", name, points=0, test_points=PURSUED_POINTS)
+        rows += run(ON_TWINS, name + TWIN_SUFFIX)
         click.echo(f"{name} is done", err=True)
     text = TABLE.sub(lambda _: table(rows), PAGE.read_text(encoding="utf-8"))
     with atomic_output(PAGE, force=True) as temporary:

@@ -37,8 +37,9 @@ def rebuild(X: Points, stream: Stream, clock: Clock) -> LocalBasis:
     """The points' basis and its instance, up to the order of each vertex's labels."""
     if not sparse.issparse(X):
         raise GaveUpError("not applicable", "the points are dense")
+    starts = _groups(sparse.csr_array(X), stream)
     columns = sparse.csc_array(X)
-    private_starts, edges, marginals = _layout(columns, stream)
+    private_starts, edges, marginals = _layout(columns, starts)
     if marginals == 1:
         raise GaveUpError("not applicable", "with L = 2 the rows do not show their own sign")
     vertices = len(private_starts) - 1
@@ -76,18 +77,29 @@ def rebuild(X: Points, stream: Stream, clock: Clock) -> LocalBasis:
     return basis
 
 
-def _layout(columns: Points, stream: Stream) -> tuple[Integers, Integers, int]:
-    """Where each vertex's private columns start, the edges, and the columns of an edge."""
-    pattern = sparse.csc_array(
-        (np.ones(columns.nnz), columns.indices, columns.indptr), columns.shape
-    )
-    prints = stream.child("prints").uniforms(1, columns.shape[0])[0] @ pattern
-    starts = np.append(0, 1 + np.flatnonzero(np.diff(prints)))  # the last is the global column
-    widths = np.diff(starts)
-    if len(widths) < 3 or starts[-1] != columns.shape[1] - 1 or not np.ptp(widths):
+def _groups(X: Points, stream: Stream) -> Integers:
+    """Where each run of columns with one pattern starts. The last is the global column."""
+    weights = stream.child("prints").uniforms(1, X.shape[0])[0]
+    starts = np.append(0, 1 + np.flatnonzero(np.diff(weights @ _pattern(X))))
+    if len(starts) < 4 or starts[-1] != X.shape[1] - 1 or not np.ptp(np.diff(starts)):
         raise _unrecognised()
+    # Each row must be seen twice, and a vertex has more rows than private columns.
+    if (noisy := np.count_nonzero(X.indices == 0)) < 2 * starts[1]:
+        raise GaveUpError("failed", f"too few points: vertex 0 is noisy in only {noisy}")
+    return starts
+
+
+def _pattern(matrix: Points) -> Points:
+    return type(matrix)((np.ones(matrix.nnz), matrix.indices, matrix.indptr), matrix.shape)
+
+
+def _layout(columns: Points, starts: Integers) -> tuple[Integers, Integers, int]:
+    """Where each vertex's private columns start, the edges, and the columns of an edge."""
+    widths = np.diff(starts)
     vertices = np.flatnonzero(widths != widths[-1])[-1] + 1
-    of_vertices, of_edges = pattern[:, starts[:vertices]], pattern[:, starts[vertices:-1]]
+    of_vertices, of_edges = (
+        _pattern(columns[:, part]) for part in np.split(starts[:-1], [vertices])
+    )
     together = sparse.coo_array(of_edges.T @ of_vertices)
     inside = together.data == np.diff(of_vertices.indptr)[together.col]
     edge, vertex = together.row[inside], together.col[inside]
