@@ -146,8 +146,9 @@ def recover(
     if labels:
         files.save_labels(found.labels, labels, force)
     if plot:
+        figure = subspace.plot_residuals(X, found)
         with atomic_output(plot, force=force) as temporary:
-            subspace.plot_residuals(X, found).savefig(temporary, format=plot.suffix[1:].lower())
+            figure.savefig(temporary, format=plot.suffix[1:].lower())
     facts = {"points": X.shape[0], "dimension": X.shape[1], "method": found.method}
     _print_list("subspaces", entries, found, facts, output, as_json)
 

@@ -1,15 +1,15 @@
 """Dense linear algebra in pieces short enough for Ctrl-C to get in."""
 
 import math
-import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
 
 from ptfhard.arrays import Floats, Integers
 from ptfhard.sampling import Stream
+from ptfhard.threads import long_native_calls
 
 _FLOPS_PER_PIECE = 4e9
 # Below these fractions of the largest singular value lies the rounding error of each route.
@@ -50,16 +50,13 @@ def factorise(function: Callable[..., Any], matrix: Any, **options: Any) -> Any:
     """Call a NumPy factorisation. A long one runs on a thread that Ctrl-C can abandon."""
     if matrix.size * min(matrix.shape) < _FLOPS_PER_PIECE / 8:
         return function(matrix, **options)
-    outcome: Future[Any] = Future()
-
-    def work() -> None:
-        try:
-            outcome.set_result(function(matrix, **options))
-        except Exception as error:
-            outcome.set_exception(error)
-
-    threading.Thread(target=work, daemon=True).start()
-    return outcome.result()
+    # Python waits for this thread at exit. A daemon would crash in BLAS as that is unloaded.
+    pool = ThreadPoolExecutor(1)
+    try:
+        with long_native_calls():
+            return pool.submit(function, matrix, **options).result()
+    finally:
+        pool.shutdown(wait=False)
 
 
 def squared_norms(rows: Any) -> Any:

@@ -226,6 +226,23 @@ def test_a_long_factorisation_passes_on_results_and_errors(monkeypatch):
         linalg.factorise(np.linalg.cholesky, -np.eye(2))
 
 
+def test_ctrl_c_leaves_a_long_factorisation_and_exit_waits_for_it():
+    code = """
+import os, signal, time, numpy
+from ptfhard.subspace import linalg
+def slow(matrix):
+    time.sleep(0.1), os.kill(os.getpid(), signal.SIGINT), time.sleep(0.5), print("finished")
+linalg._FLOPS_PER_PIECE = 1
+signal.signal(signal.SIGINT, signal.default_int_handler)
+try:
+    linalg.factorise(slow, numpy.eye(2))
+except KeyboardInterrupt:
+    print("caught")
+"""
+    output = subprocess.check_output([sys.executable, "-c", code], text=True)
+    assert sorted(output.split()) == ["caught", "finished"]
+
+
 def test_importing_needs_no_extra():
     code = (
         "import sys; from ptfhard.subspace import *; "
