@@ -1,29 +1,20 @@
 """Draw docs/img/bench-*.png. The rows are kept in out/, so a second run only draws."""
 
-import re
 from pathlib import Path
 
-from PIL import Image
-
 import ptfhard as ph
+from research import save_report_figure
 
-ROOT = Path(__file__).parent.parent
-OUT = ROOT / "out" / "bench-figures"
+OUT = Path(__file__).parent.parent / "out" / "bench-figures"
 
 
 def draw(name, learners, instances=None, **keys):
     rows = ph.bench(learners, instances, results=OUT / "rows.jsonl", **keys)
-    ph.report(rows, OUT / "bench.png", force=True)
-    with Image.open(OUT / f"bench-{name}.png") as image:
-        small = image.convert("RGB").resize((image.width * 2 // 3, image.height * 2 // 3))
-        small.quantize(128).save(ROOT / "docs" / "img" / f"bench-{name}.png", optimize=True)
+    save_report_figure(rows, name, f"bench-{name}.png")
 
 
 def main():
     OUT.mkdir(parents=True, exist_ok=True)
-    page = (ROOT / "docs" / "evaluate.md").read_text()
-    (mine := OUT / "mine.py").write_text(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1])
-    draw("ladder", [f"{mine}:learn", "logistic", "perceptron", "all-ones"])
     draw(
         "sizes",
         ["logistic", "perceptron", "l1-regression"],

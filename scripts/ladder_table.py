@@ -1,4 +1,4 @@
-"""Run the baselines and the attacks on the ladder, and write the table into docs/ladder.md."""
+"""Run the baselines and the attacks on the ladder, for docs/ladder.md and the README's picture."""
 
 import re
 from functools import partial
@@ -12,6 +12,7 @@ from ptfhard.learners.attacks import ATTACKS, CATALOGUE
 from ptfhard.learners.interface import needs_of
 from ptfhard.learners.plugins import BASELINES
 from ptfhard.rungs import TWIN_SUFFIX
+from research import save_report_figure
 
 PAGE = Path(__file__).resolve().parent.parent / "docs" / "ladder.md"
 TABLE = re.compile(r"(?<=<!-- table -->\n).*(?=<!-- end of table -->)", re.DOTALL)
@@ -20,6 +21,10 @@ SOLVED = 0.9
 SLOW_BASELINES, THEIR_RUNGS = ("linear-svm", "poly-svm", "l1-regression", "boosted-trees"), 4
 PURSUED_POINTS = 5000  # it solves a problem for each point that it predicts
 ON_TWINS = ("annealing", "combination-3")
+PICTURED = (
+    *("logistic", "perceptron", "ransac", "hyperplane", "reconstruction"),
+    *("propagation", "sat", "guessing", "combination-3", "combination-31"),
+)
 
 
 def cell(row):
@@ -57,6 +62,12 @@ def table(rows):
     return "".join(f"| {' | '.join(cells)} |\n" for cells in lines)
 
 
+def draw_picture(rows):
+    found = {(row["learner"], row["instance"]): row for row in rows}
+    pictured = [found[learner, name] for name in ph.ladder() for learner in PICTURED]
+    save_report_figure(pictured, "ladder", "ladder.png")
+
+
 @click.command(help=__doc__)
 @click.option("--results", type=Path, required=True, help="A .jsonl file; a stopped run resumes.")
 @click.option("--time-limit", default=30.0, show_default=True, help="Seconds for each cell.")
@@ -68,6 +79,7 @@ def main(results, time_limit):
         rows += run("pursuit", name, points=0, test_points=PURSUED_POINTS)
         rows += run(ON_TWINS, name + TWIN_SUFFIX)
         click.echo(f"{name} is done", err=True)
+    draw_picture(rows)
     text = TABLE.sub(lambda _: table(rows), PAGE.read_text(encoding="utf-8"))
     with atomic_output(PAGE, force=True) as temporary:
         temporary.write_text(text, encoding="utf-8")

@@ -1,10 +1,12 @@
 """What the research scripts share: the look of a figure, and where it goes."""
 
+import tempfile
 import warnings
 from pathlib import Path
 
 import matplotlib
 from matplotlib.figure import Figure
+from PIL import Image
 
 import ptfhard as ph
 from ptfhard.formats.atomic import atomic_output
@@ -52,3 +54,12 @@ def save(figure, name):
     PICTURES.mkdir(exist_ok=True)
     with atomic_output(PICTURES / name, force=True) as temporary:
         figure.savefig(temporary, format="png", dpi=110)
+
+
+def save_report_figure(rows, kind, name):
+    """One of the figures of `ph.report`, made small enough to keep in the repository."""
+    with tempfile.TemporaryDirectory() as folder:
+        ph.report(rows, f"{folder}/figure.png")
+        with Image.open(f"{folder}/figure-{kind}.png") as image:
+            small = image.convert("RGB").resize((image.width * 2 // 3, image.height * 2 // 3))
+    small.quantize(128).save(PICTURES / name, optimize=True)

@@ -20,6 +20,7 @@ NOTES = {
 }
 WITNESS = "witness"
 
+_SIZE_KEYS = ("points", "test_points")
 _SEED_KEYS = ("seed", "instance_seed")
 
 
@@ -75,9 +76,12 @@ class Grid:
 def make_grid(rows: Iterable[Row]) -> Grid:
     """Gather rows. Every key that was swept, except the seeds, gets lines of its own."""
     rows = labeled(rows)
-    instances, keys = list(group(rows, "instance")), swept_keys(rows)
+    instances, keys, overridden = list(group(rows, "instance")), swept_keys(rows), _overrides(rows)
 
     def lines(name: str, part: list[Row], keys: list[str], make: Callable[[Any], Cell]) -> Any:
+        # A key that only other learners' jobs set would split this one by each instance's default.
+        if not swept_keys(part):
+            keys = [key for key in keys if key not in overridden or key in _overrides(part)]
         for _, same in sorted(group(part, *keys).items(), key=lambda item: sort_key(item[0])):
             columns = group(same, "instance")
             cells = [make(columns.get(instance, [])) for instance in instances]
@@ -87,7 +91,7 @@ def make_grid(rows: Iterable[Row]) -> Grid:
     return Grid(
         instances,
         [line for item in group(rows, "label").items() for line in lines(*item, keys, Cell.of)],
-        list(lines(WITNESS, rows, [key for key in keys if key != "points"], Cell.of_witness)),
+        list(lines(WITNESS, rows, [key for key in keys if key not in _SIZE_KEYS], Cell.of_witness)),
         notes_for(rows),
     )
 
@@ -144,7 +148,7 @@ def swept_keys(rows: list[Row]) -> list[str]:
 
     Keys that a job set come first, so those that merely follow from them are left out.
     """
-    chosen = {key for row in rows for key in row["overrides"].split(",")}
+    chosen = _overrides(rows)
     # `basis` is filled in only once a task has got far enough to build it.
     possible = [key for key in KEYS if key in rows[0] and (key != "basis" or key in chosen)]
     keys: list[str] = []
@@ -157,6 +161,10 @@ def swept_keys(rows: list[Row]) -> list[str]:
     return keys + ["coordinates"] * (
         len(group(built, *same, "coordinates")) > len(group(built, *same))
     )
+
+
+def _overrides(rows: list[Row]) -> set[str]:
+    return {key for row in rows for key in row["overrides"].split(",")}
 
 
 def group(rows: Iterable[Row], *columns: str) -> dict[Any, list[Row]]:

@@ -4,10 +4,10 @@ import warnings
 from functools import cache
 
 import numpy as np
-from benchmarks.harness import Row, Side
 from scipy import linalg, sparse
 
 import ptfhard as ph
+from benchmarks.harness import Row, Side
 from ptfhard.pcp.draws import sample_draws
 from ptfhard.pcp.folding import build_basis
 from ptfhard.pcp.points import combinations

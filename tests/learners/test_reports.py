@@ -43,6 +43,16 @@ def test_the_grid_averages_seeds_and_marks_learners():
     assert [line[0] for line in lines[3:]] == ["†", "‡"]
 
 
+def test_one_learners_sweep_does_not_split_another_by_instance_defaults():
+    rows = [
+        make_row(0.6, instance="a", points=10),
+        make_row(0.7, instance="b", points=20),
+        make_row(0.8, instance="a", points=5, learner="two", overrides="points"),
+    ]
+    lines = [" ".join(line.split()) for line in format_grid(rows).splitlines()]
+    assert lines[2:4] == ["one 0.600 0.700", "two points=5 0.800 -"]
+
+
 def test_a_narrow_terminal_gets_blocks(monkeypatch):
     monkeypatch.setattr("sys.stdout.isatty", lambda: True)
     monkeypatch.setenv("COLUMNS", "40")
