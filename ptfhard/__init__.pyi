@@ -21,12 +21,12 @@ from .labelcover import LabelCover as LabelCover
 from .labelcover.cnf import Formula as Formula
 from .labelcover.cnf import FormulaCover as FormulaCover
 from .labelcover.cnf import NormalForm as NormalForm
+from .learners.audit import audit as audit
 from .learners.bridge import from_sklearn as from_sklearn
 from .learners.grid import print_grid as print_grid
 from .learners.job import bench as bench
 from .learners.reports import report as report
 from .learners.results import load_results as load_results
-from .learners.audit import audit as audit
 from .ptf import BooleanFunction as BooleanFunction
 from .ptf import Halfspace as Halfspace
 from .ptf import Hypothesis as Hypothesis
