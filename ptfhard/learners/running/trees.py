@@ -45,7 +45,7 @@ class Tree:
     """Measures a running learner."""
 
     def __init__(self, pid: int) -> None:
-        self.pid, self.peak_bytes = pid, 0
+        self.pid, self.peak_bytes, self._resident = pid, 0, 0
         self._members = [psutil.Process(pid)]
         self._search_at = time.monotonic() + _SEARCH_EVERY_SECONDS
 
@@ -55,13 +55,16 @@ class Tree:
 
     def measure(self) -> None:
         """Update `peak_bytes` from the resident memory now."""
-        if time.monotonic() > self._search_at:
+        if searching := time.monotonic() > self._search_at:
             with suppress(psutil.Error):
                 self._members[1:] = self._members[0].children(recursive=True)
             self._search_at = time.monotonic() + _SEARCH_EVERY_SECONDS
         total = self._total(lambda process: process.memory_info().rss)
+        grown, self._resident = total > self._resident, total
         if total > self.peak_bytes and len(self._members) > 1 and psutil.LINUX:
-            # Slower, but pages that forked workers share are then counted once.
+            # This counts once the pages that forked workers share, but is too slow for every poll.
+            if not (grown or searching):
+                return
             total = self._total(lambda process: process.memory_full_info().pss)
         self.peak_bytes = max(self.peak_bytes, total)
 
