@@ -83,7 +83,7 @@ def _steps(model: Any) -> list[Any]:
     """The transformers and the last estimator, with wrappers taken off."""
     if _is_exactly(model, "Pipeline"):
         kept = [step for _, step in model.steps if step not in (None, "passthrough")]
-        return [inner for step in kept for inner in _steps(step)]
+        return [inner for step in kept for inner in _steps(step)] or [model]
     if _is_exactly(model, "FrozenEstimator"):
         return _steps(model.estimator)
     if _home(model, "predict").startswith("sklearn.model_selection._search"):

@@ -1,12 +1,12 @@
 """A learner in any language: a program that reads exported points and writes a hypothesis."""
 
-import hashlib
 import inspect
 import re
 import shlex
 import shutil
 import subprocess
 import tempfile
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,7 @@ from ptfhard.datasets.export import write_points
 from ptfhard.errors import InputError
 from ptfhard.formats.hypotheses import load_hypothesis
 from ptfhard.formats.label_cover import save_label_cover
+from ptfhard.learners.inputs import hash_of
 from ptfhard.learners.interface import EXTRAS
 from ptfhard.ptf import Hypothesis
 
@@ -24,6 +25,8 @@ _TRAIN_FILES = ("train.svm", "train.csv", "train.npz", "train.h5")
 _OUTPUT_FILES = {"hypothesis": "hypothesis.json", "hypothesis.npz": "hypothesis.npz"}
 _FIELDS = (*_TRAIN_FILES, *_OUTPUT_FILES, *EXTRAS)
 _FIELD = re.compile(r"\{([a-z_]+(?:\.[a-z0-9]+)?)\}")
+_SEPARATORS = re.compile(r"""[\s=:,;|&<>()'"]+""")
+_OPERATORS = {"<", ">", ">>", "2>", "|", ";", "&&", "||"}
 # Larger files that a command names are hashed, but must be present wherever it runs.
 _LARGEST_CARRIED_BYTES = 64 << 20
 
@@ -32,7 +35,7 @@ class Command:
     """A command line with fields such as {train.svm} and {hypothesis}. No shell reads it.
 
     It runs in an empty folder. So words that name files here are made absolute, and those files
-    travel with the command.
+    travel with the command. A last "> {hypothesis}" takes the hypothesis from standard output.
     """
 
     def __init__(self, line: str) -> None:
@@ -46,15 +49,26 @@ class Command:
                 "a command needs {hypothesis}, the file that it must write, and its fields are "
                 f"{', '.join(f'{{{name}}}' for name in _FIELDS)}; got {line!r}"
             )
+        self.prints = len(self.words) > 2 and self.words[-2:] == [">", "{hypothesis}"]
+        if self.prints:
+            del self.words[-2:]
+        if operators := _OPERATORS.intersection(self.words):
+            raise InputError(
+                f"no shell reads a command, so it cannot use {min(operators)}, apart from a last "
+                "> {hypothesis}; put it in a script"
+            )
         if (program := shutil.which(self.words[0])) is None:
             raise InputError(f"cannot run {self.words[0]!r}: there is no such executable file")
         self.files: dict[int, tuple[str, bytes | None]] = {}  # by word: the hash and the contents
-        self.identity = [*self.words, _hash_of(Path(program))]
+        self.identity = [*self.words, hash_of(Path(program))]
         for place, word in enumerate(self.words):
             if (place or "/" in word) and _is_file(path := Path(word).absolute()):
                 small = path.stat().st_size <= _LARGEST_CARRIED_BYTES
-                self.files[place] = (_hash_of(path), path.read_bytes() if small else None)
+                self.files[place] = (hash_of(path), path.read_bytes() if small else None)
                 self.words[place], self.identity[place] = str(path), self.files[place][0]
+            elif place:  # such as --settings=/home/me/a.toml, or a line for sh -c
+                parts = map(Path, _SEPARATORS.split(word))
+                self.identity += map(hash_of, filter(_is_file, filter(Path.is_absolute, parts)))
 
     @property
     def __signature__(self) -> inspect.Signature:
@@ -76,10 +90,12 @@ class Command:
                 else _FIELD.sub(lambda match: values[match[1]], word)
                 for place, word in enumerate(self.words)
             ]
-            if status := subprocess.run(words, cwd=folder, check=False).returncode:
+            [output] = (Path(values[name]) for name in self.fields & _OUTPUT_FILES.keys())
+            with output.open("wb") if self.prints else nullcontext() as printed:
+                status = subprocess.run(words, cwd=folder, stdout=printed, check=False).returncode
+            if status:
                 ending = f"exited with status {status}" if status > 0 else f"got signal {-status}"
                 raise InputError(f"the command {ending}")
-            [output] = (Path(values[name]) for name in self.fields & _OUTPUT_FILES.keys())
             if not output.is_file():
                 raise InputError("the command ended without writing its {hypothesis} file")
             return load_hypothesis(output)
@@ -87,7 +103,7 @@ class Command:
     def _file(self, place: int, folder: Path) -> str:
         """The file as it was when the job began: in its place if it still is, or else a copy."""
         path, (digest, contents) = Path(self.words[place]), self.files[place]
-        if _is_file(path) and _hash_of(path) == digest:
+        if _is_file(path) and hash_of(path) == digest:
             return str(path)
         if contents is None:
             raise InputError(f"{path} is missing here or has changed, and is too large to carry")
@@ -121,8 +137,3 @@ def _is_file(path: Path) -> bool:
         return path.is_file()
     except OSError:  # a word too long to be a name
         return False
-
-
-def _hash_of(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -82,7 +82,7 @@ def train(
     """
     needs = needs_of(learner)
     extras = extras_for(needs, split, rng=rng, seconds=seconds)
-    model, spent = fit(learner, split.arrays() if needs.points else (), extras)
+    model, spent = fit(learner, split.arrays if needs.points else tuple, extras)
     if isinstance(model, Hypothesis):
         model = adopt(model, split)
     return Trained(model, needs.instance, spent)
@@ -139,7 +139,10 @@ def extras_for(
 
 
 def fit(
-    learner: Any, arrays: Sequence[Any], extras: Mapping[str, Any], memory: float | None = None
+    learner: Any,
+    make_arrays: Callable[[], Sequence[Any]],
+    extras: Mapping[str, Any],
+    memory: float | None = None,
 ) -> tuple[Any, float]:
     """Run a learner on `(X, y)` or `()`. Return a hypothesis or a model, and the seconds taken.
 
@@ -153,7 +156,7 @@ def fit(
         result = (learner if estimator is None else estimator.fit)(*arrays, **asked)
         return result if estimator is None else estimator, time.perf_counter() - start
 
-    points: Points = next(iter(arrays), None)
+    points: Points = next(iter(arrays := make_arrays()), None)
     try:
         outcome = attempt(*arrays)
     except Exception as error:
@@ -167,7 +170,10 @@ def fit(
                 f"{format_bytes(room)}; accept SciPy CSR, or train on fewer points"
             ) from error
         outcome = None
-    model, spent = outcome or attempt(points.toarray(), *arrays[1:])
+    if outcome is None:
+        points, labels = arrays = make_arrays()  # the failed attempt may have written to its own
+        outcome = attempt(points.toarray(), labels)
+    model, spent = outcome
     return _as_model(model), spent
 
 
@@ -208,16 +214,16 @@ class Predictor:
 
 
 def score_predictions(predict: Callable[[Points], Any], split: Split) -> Score:
-    """Score the signs of `predict`. If it only ever says 0 or 1, then 0 is the negative class."""
+    """Score the signs of `predict`. If it stays within [0, 1], it gives the probability of +1."""
     by_sign = by_class = Score(0, 0)
-    zero_or_one = True
+    probabilities = True
     for points, labels in split.batches():
         answers = predict(points).astype(np.float64)
         signs: Signs = np.sign(answers).astype(np.int8)
-        zero_or_one &= bool(np.isin(answers, (0, 1)).all())
+        probabilities &= bool(((answers >= 0) & (answers <= 1)).all())
         by_sign += tally(signs, labels.astype(np.int8))
-        by_class += tally(signs, labels.astype(np.int8), tie=-1)
-    return by_class if zero_or_one else by_sign
+        by_class += tally((answers > 0.5).astype(np.int8), labels.astype(np.int8), tie=-1)
+    return by_class if probabilities else by_sign
 
 
 def _is_estimator(learner: Any) -> bool:

@@ -86,7 +86,7 @@ def _plugin(learner: Any) -> Plugin:
         return replace(_plugin(named[2]), name=named[1])
     if learner.startswith("cmd:"):
         command = Command(line := learner.removeprefix("cmd:"))
-        name = " ".join(Path(word).name for word in line.split() if "{" not in word)
+        name = " ".join(Path(word).name for word in line.split() if not {"{", ">"} & set(word))
         return _pack(name, command, command.identity, Sources())
     return _from_reference(learner)
 

@@ -32,7 +32,7 @@ _COLUMNS: dict[str, tuple[type, ...]] = {
     },
     **dict.fromkeys(["witness_accuracy", "seconds", "peak_bytes", "ptf_degree"], _MAYBE_NUMBER),
     **dict.fromkeys(["certified", "saw_instance", "saw_time_limit"], _MAYBE_FLAG),
-    **dict.fromkeys(["message", "coordinates"], _MAYBE_TEXT),
+    **dict.fromkeys(["message", "coordinates", "inputs"], _MAYBE_TEXT),
     "dimension": _MAYBE_NUMBER,
     **{
         name: (*_MAYBE_NUMBER, str, bool)

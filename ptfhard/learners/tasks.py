@@ -21,6 +21,7 @@ from ptfhard.datasets.recipe import Recipe, check_keys, complete, parameters_of
 from ptfhard.datasets.split import Split
 from ptfhard.errors import InputError, LimitError
 from ptfhard.formats.container import content_hash
+from ptfhard.learners.inputs import have_changed
 from ptfhard.learners.plugins import Plugin
 from ptfhard.learners.results import Row, new_row
 from ptfhard.pcp.folding import require_signal
@@ -99,7 +100,9 @@ class Task:
         )
 
     def is_answered_by(self, row: Row) -> bool:
-        """Whether a stored row for this key also holds under this task's limits."""
+        """Whether a stored row for this key also holds for these limits and the files now."""
+        if have_changed(row["inputs"]):
+            return False
         if row["saw_time_limit"] and row["time_limit"] != self.time_limit:
             return False
         if row["status"] == "timeout":

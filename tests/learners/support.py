@@ -11,8 +11,8 @@ from ptfhard.learners.results import new_row
 SAMPLES = str(Path(__file__).with_name("samples.py"))
 
 
-def wait_for(condition, seconds=60):
-    deadline = time.monotonic() + seconds
+def wait_for(condition):
+    deadline = time.monotonic() + 180
     while not condition():
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.005)

@@ -162,6 +162,7 @@ def test_other_rules_are_refused(model):
         (linear.Ridge().fit(X, X), "more than one target"),
         (make_pipeline(prep.StandardScaler(), SVC(kernel="poly")).fit(X + 1e9, Y), "small margin"),
         ("logistic", "this str"),
+        (make_pipeline("passthrough"), "this Pipeline"),
     ],
 )
 def test_errors_name_the_cause(model, cause):

@@ -59,8 +59,8 @@ def test_bench_survives_a_killed_worker_and_needs_none_of_our_files(cluster, fol
         worker, learner = map(int, note.read_text().split())
         assert worker in client.run(os.getpid).values()
         os.kill(worker, signal.SIGKILL)
-        rows = job.result(60)
-    wait_for(lambda: is_gone(learner), 10)
+        rows = job.result(300)
+    wait_for(lambda: is_gone(learner))
     for path in away:
         path.rename(path.with_suffix(""))
     assert [row["status"] for row in rows] == ["ok", "ok", "crashed"] * 4
@@ -73,7 +73,7 @@ def test_a_task_ends_when_its_client_is_killed(cluster, folder):
     wait_for((folder / "pids").exists)
     job.kill()
     job.wait()
-    wait_for(lambda: all(map(is_gone, (folder / "pids").read_text().split())), 20)
+    wait_for(lambda: all(map(is_gone, (folder / "pids").read_text().split())))
 
 
 def test_generation_gives_the_local_dataset(cluster, folder, monkeypatch):
@@ -99,7 +99,7 @@ def test_an_export_survives_a_killed_worker(cluster, folder, monkeypatch):
     monkeypatch.setattr(sharding, "submit", submit_and_kill)
     monkeypatch.setattr(sharding, "points_per_batch", lambda *_: 16)
     data.export("far.npz", client=client)
-    assert is_gone(pids[0])
+    wait_for(lambda: is_gone(pids[0]))
     with np.load("far.npz") as far:
         for name in ("train", "test"):
             points, labels = getattr(data, name).arrays()

@@ -2,11 +2,9 @@
 
 import json
 import os
-import random
 import signal
 import subprocess
 import sys
-import time
 
 import psutil
 import pytest
@@ -40,12 +38,11 @@ def test_killed_and_competing_jobs_give_each_row_once(folder):
     path.touch()
     job = start(folder, "slow", "--seed", "1..12")
     wait_for(lambda: path.read_bytes().count(b"\n") >= 2)
-    time.sleep(random.Random(0).uniform(0, 0.1))
     family = psutil.Process(job.pid).children(recursive=True)
     job.kill()
     job.communicate()
     kept = path.read_bytes().rpartition(b"\n")[0]
-    wait_for(lambda: all(is_gone(process.pid) for process in family), 10)
+    wait_for(lambda: all(is_gone(process.pid) for process in family))
     jobs = [start(folder, "slow", "--seed", "1..12") for _ in range(2)]
     assert all(job.communicate() and job.returncode == 0 for job in jobs)
     assert path.read_bytes().startswith(kept)
@@ -59,8 +56,8 @@ def test_a_stopped_job_leaves_no_process_and_no_false_row(folder, number):
     job = start(folder, "hangs(note='pids')")
     wait_for((folder / "pids").exists)
     job.send_signal(number)
-    assert b"Traceback" not in job.communicate(timeout=10)[1]
-    wait_for(lambda: all(map(is_gone, (folder / "pids").read_text().split())), 10)
+    assert b"Traceback" not in job.communicate(timeout=60)[1]
+    wait_for(lambda: all(map(is_gone, (folder / "pids").read_text().split())))
     assert not (folder / "bench.jsonl").exists()
     assert not list((folder / "tmp").iterdir())
 

@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from scipy import sparse
+from scipy.special import expit
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import GaussianNB
@@ -96,7 +97,8 @@ def test_estimators_are_copied_seeded_and_certified_where_they_can_be(data):
 
 
 @pytest.mark.parametrize(
-    "spell", [lambda v: v, np.sign, lambda v: v > 0, lambda v: (v > 0).astype(int)[:, None]]
+    "spell",
+    [lambda v: v, np.sign, lambda v: v > 0, lambda v: (v > 0).astype(int)[:, None], expit],
 )
 def test_predictions_in_any_usual_spelling(data, spell):
     model = SimpleNamespace(predict=lambda X: spell(X @ data.witness.weights))
@@ -111,7 +113,19 @@ def test_dense_points_for_those_who_cannot_take_csr():
     trained = train(GaussianNB(), data.train)
     assert evaluate(trained, data.test).accuracy == trained.model.score(points.toarray(), labels)
     with pytest.raises(ph.LimitError, match="dense ones would take"):
-        fit(GaussianNB(), (points, labels), {"rng": 0}, memory=1000)
+        fit(GaussianNB(), data.test.arrays, {"rng": 0}, memory=1000)
+
+
+def test_a_failed_attempt_on_csr_leaves_no_mark_on_the_dense_points():
+    def hasty(X, y):
+        y *= -1
+        X *= 2
+        return ph.Halfspace(-np.einsum("ij,i", X, y))
+
+    data = ph.generate(SMALL, basis="local", points=50, test_points=50, seed=0)
+    points, labels = data.train.arrays()
+    expected = 2 * (points.T @ labels)
+    assert train(hasty, data.train).hypothesis.weights == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("name", BASELINES)

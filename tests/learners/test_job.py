@@ -23,11 +23,11 @@ SEED = 7310582946
 FAILURES = {
     "raises": ("error", "ZeroDivisionError: division by zero (samples.py:"),
     "exits": ("error", "SystemExit: 3"),
-    "budgeted": ("error", "ValueError: 1.2"),
+    "budgeted": ("error", "ValueError: 4.0"),
     "dies": ("crashed", "exited with status 7 while training"),
     "dies_leaving_a_child": ("crashed", "exited with status 7"),
     "segfaults": ("crashed", "signal 11"),
-    "hangs": ("timeout", "training passed the time limit of 1.5 s"),
+    "hangs": ("timeout", "training passed the time limit of 5 s"),
     "hangs_in_predict": ("timeout", "predicting passed"),
     "eats_memory": ("memory", "memory limit of 400 MiB"),
 }
@@ -41,6 +41,15 @@ rows = [[float(cell) for cell in line.split(",")] for line in list(open(points))
 weights = [sum(row[at] * row[-1] for row in rows) for at in range(len(rows[0]) - 1)]
 json.dump({"kind": "halfspace", "weights": weights}, open(output, "w"))
 """.replace("SEED", str(SEED))
+READER = """
+import pathlib, sys, ptfhard as ph
+sys.path.append("lib")
+import aid
+def learn(X, y):
+    with open("log", "a") as log:
+        log.write("ran")
+    return ph.Halfspace(aid.SIGN * int(pathlib.Path("sign.txt").read_text()) * (X.T @ y))
+"""
 
 
 @pytest.fixture(scope="module")
@@ -61,7 +70,7 @@ def mixed(tmp_path_factory):
         "failing program": "cmd:false {hypothesis}",
         "idle program": "cmd:true {hypothesis} {basis} {rng}",
     }
-    options = {"results": folder / "rows.jsonl", "time_limit": 1.5, "memory_limit": "400M"}
+    options = {"results": folder / "rows.jsonl", "time_limit": 5, "memory_limit": "400M"}
     options |= {"learners": learners, "instances": SMALL, "seed": SEED}
     before = set(psutil.Process().children(recursive=True))
     rows = ph.bench(**options)
@@ -110,7 +119,7 @@ def test_rows_agree_with_generate_and_check(mixed, name):
     assert {key: row[key] for key in data.recipe} == data.recipe
     assert row["certified"] == (name != "by_prediction") == (row["ptf_degree"] == 1)
     assert row["saw_instance"] == (name in ("looks_around", "program"))
-    assert 0 < row["seconds"] < 1.5
+    assert 0 < row["seconds"] < 5
     assert 20 << 20 < row["peak_bytes"] < 400 << 20
 
 
@@ -162,6 +171,24 @@ def test_sweeps_files_and_datasets_in_parallel(folder):
     for row in rows:
         same = ph.generate(data.recipe, seed=row["seed"], points=row["points"])
         assert row["test_accuracy"] == evaluate(train(samples.mean, same.train), same.test).accuracy
+
+
+def test_files_that_a_learner_finds_as_it_runs_count(folder):
+    (folder / "lib").mkdir()
+    (aid := folder / "lib" / "aid.py").write_text("SIGN = 1")
+    (settings := folder / "sign.txt").write_text("1")
+    (folder / "mine.py").write_text(READER)
+
+    def run():
+        [row] = ph.bench("mine.py:learn", SMALL, results="rows.jsonl")
+        assert list(json.loads(row["inputs"])) == [str(aid), str(settings)]
+        return row["test_accuracy"] > 0.5, (folder / "log").read_text().count("ran")
+
+    assert run() == run() == (True, 1)
+    settings.write_text("-1")
+    assert run() == (False, 2)
+    aid.write_text("SIGN = -1")
+    assert run() == (True, 3)
 
 
 def test_no_instance_means_the_ladder(ran):

@@ -112,6 +112,22 @@ def test_a_programs_files_count_and_travel(folder):
     assert pickle.loads(plugin.payload)().weights == [1]
 
 
+def test_a_program_may_print_its_hypothesis(folder):
+    (folder / "a.awk").write_text(
+        r"""BEGIN { print "{\"kind\": \"halfspace\", \"weights\": [3]}" }"""
+    )
+    [plugin] = make_plugins("cmd:awk -f a.awk > {hypothesis}")
+    assert plugin.name == "awk -f a.awk"
+    assert pickle.loads(plugin.payload)().weights == [3]
+
+
+def test_a_file_within_a_word_counts(folder):
+    (settings := folder / "settings").write_text("1")
+    before = digest(line := f"cmd:true --settings={settings} {{hypothesis}}")
+    settings.write_text("2")
+    assert digest(line) != before
+
+
 def test_names(folder):
     (folder / "random.py").write_text("")
     learners = ["logistic", "logistic", "lr=logistic(C=2)", f"{folder}/random.py:f", SVC(C=2)]
@@ -141,6 +157,7 @@ def test_options_are_plain_values(restored_imports):
         ("all-ones(rate=1)", "does not take"),
         ("cmd:true", "needs {hypothesis}"),
         ("cmd:true {hypothesis} {test.svm}", "its fields are"),
+        ("cmd:cat {train.csv} | true {hypothesis}", "put it in a script"),
         ("cmd:./absent {hypothesis}", "no such executable"),
         ("cmd:true '{hypothesis}", "cannot read"),
         (partial(lambda X, y, lock: 0, lock=threading.Lock()), "put it in a file"),

@@ -3,6 +3,7 @@
 import json
 import resource
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -53,6 +54,18 @@ def test_a_full_disk_leaves_whole_rows(tmp_path):
     assert path.read_bytes() == lines_of(first)
     second = results.add(make_row(seed=1), None)
     assert ph.load_results(path) == [first, second]
+
+
+def test_a_stored_file_of_version_1(tmp_path):
+    rows = ph.load_results(Path(__file__).with_name("version-1") / "rows.jsonl")
+    assert [(row["status"], row["test_accuracy"], row["certified"]) for row in rows] == [
+        ("ok", 0.992, True),
+        ("ok", 0.992, False),
+        ("error", None, False),
+        ("timeout", None, None),
+    ]
+    [table] = ph.report(rows, tmp_path / "rows.csv")
+    assert list(pd.read_csv(table).task) == [row["task"] for row in rows]
 
 
 def test_a_file_that_an_editor_saved(tmp_path):

@@ -3,10 +3,12 @@
 import atexit
 import threading
 import traceback
+from functools import partial
 from typing import Any, NamedTuple
 
 import ptfhard
 from ptfhard.errors import LimitError, PtfhardError
+from ptfhard.learners.inputs import Inputs
 from ptfhard.learners.interface import Predictor, fit, needs_of
 from ptfhard.learners.running.channel import Channel
 from ptfhard.learners.running.shared_points import open_points
@@ -23,29 +25,32 @@ class Failure(NamedTuple):
 
     status: str
     message: str
+    inputs: str | None = None
 
 
 def attend(examiner: Channel) -> None:
     """Load the learner, train it, and predict until the examiner has done."""
     global loading
+    plugin, inputs = examiner.receive(), Inputs()
+    hashed = {path for path, _ in plugin.sources.modules.values()}
     try:
         loading = True
-        learner = examiner.receive().load()
+        learner = plugin.load()
         loading = False
         examiner.send(needs_of(learner))
         if (orders := examiner.receive()) is None:  # the dataset could not be made
             return
         layout, extras, memory = orders
-        arrays = () if layout is None else open_points(layout, examiner.files)
+        arrays: Any = tuple if layout is None else partial(open_points, layout, examiner.files)
         examiner.send("ready")
         model, seconds = fit(learner, arrays, extras, memory)
-        del arrays
-        examiner.send((_plain(model) if isinstance(model, Hypothesis) else None, seconds))
+        hypothesis = _plain(model) if isinstance(model, Hypothesis) else None
+        examiner.send((hypothesis, seconds, inputs.describe(hashed)))
         predict = Predictor(model)
         while (points := examiner.receive()) is not None:
             examiner.send(predict(points))
     except BaseException as error:  # sys.exit in a learner is a failure too
-        examiner.send(describe(error))
+        examiner.send(describe(error)._replace(inputs=inputs.describe(hashed)))
         examiner.receive()
     # What Python does at exit, less the slow freeing of modules: pools and files get closed.
     threading._shutdown()  # type: ignore[attr-defined]

@@ -47,17 +47,16 @@ class SharedPoints:
 
 
 def open_points(layout: Layout, descriptors: list[int]) -> tuple[Points, Integers]:
-    """`(X, y)`. A learner may write to them, and no other learner will see it."""
-    values = _mapped(descriptors[0], np.float64)
+    """`(X, y)`. A learner may write to them, and no other call will see it."""
+    values, labels = _mapped(descriptors[0], np.float64), layout.labels.copy()
     if layout.starts is None:
-        return values.reshape(len(layout.labels), layout.dimension), layout.labels
+        return values.reshape(len(labels), layout.dimension), labels
     columns = _mapped(descriptors[1], index_type(layout.dimension))
-    return csr_points(values, columns, layout.starts, layout.dimension), layout.labels
+    return csr_points(values, columns, layout.starts.copy(), layout.dimension), labels
 
 
 def _mapped(descriptor: int, dtype: Any) -> Any:
-    with os.fdopen(descriptor, "rb"):
-        return np.frombuffer(mmap.mmap(descriptor, 0, access=mmap.ACCESS_COPY), dtype)
+    return np.frombuffer(mmap.mmap(descriptor, 0, access=mmap.ACCESS_COPY), dtype)
 
 
 def _nameless_file() -> IO[bytes]:
