@@ -92,11 +92,11 @@ def test_only_the_signed_program_can_solve_a_frustrated_pair():
     # The two edges force the second vertex to be (1, 1, -1).
     cover = LabelCover([[0, 1]] * 2, [[[0, 0, 0], [1, 0, 1]], [[0, 0, 0], [0, 1, 1]]])
     costs = np.ones((2, 3))
-    with pytest.raises(GaveUpError, match="LP solver said"):
+    with pytest.raises(GaveUpError, match="infeasible"):
         cheapest_vector(
             LabelCover([[0, 1]], [[[0, 0], [1, 1]]]), costs[:, :2], Clock(9), signed=True
         )
-    with pytest.raises(GaveUpError, match="LP solver said"):
+    with pytest.raises(GaveUpError, match="infeasible"):
         cheapest_vector(cover, costs, Clock(60), signed=False)
     assert cheapest_vector(cover, costs, Clock(60), signed=True)[1] == pytest.approx([1, 1, -1])
 
