@@ -16,7 +16,7 @@ from pathlib import Path
 import click
 from threadpoolctl import threadpool_limits
 
-from benchmarks.harness import measure
+from benchmarks.harness import best_times
 from ptfhard.threads import set_threads
 
 PAGE = Path(__file__).parent.parent / "docs" / "performance.md"
@@ -39,10 +39,9 @@ JOB_HEADER = ("Job", "Time", "Peak memory", "Target")
 
 def ratio_line(row, clock, threads):
     with threadpool_limits(threads):
-        ours, our_result = measure(row.ours, clock)
-        theirs, their_result = measure(row.baseline, clock)
-    if not row.agree(our_result, their_result):
-        raise click.ClickException(f"{row.work}: the two sides disagree")
+        if not row.agree(row.ours.run(), row.baseline.run()):  # this run may compile
+            raise click.ClickException(f"{row.work}: the two sides disagree")
+        ours, theirs = best_times(row, clock)
     theirs *= row.ours.items / row.baseline.items
     ratio = theirs / ours
     if row.target is None:
@@ -55,9 +54,8 @@ def ratio_line(row, clock, threads):
 
 def job_line(job):
     seconds, peak = job.run()
-    target = ", ".join(
-        [duration(job.seconds)] * bool(job.seconds) + [f"{job.gib} GiB"] * bool(job.gib)
-    )
+    budgets = [job.seconds and duration(job.seconds), job.gib and f"{job.gib} GiB"]
+    target = ", ".join(filter(None, budgets))
     met = seconds <= (job.seconds or seconds) and peak <= (job.gib or peak)
     return job.work, duration(seconds), f"{peak:.2f} GiB", verdict(target, met)
 

@@ -30,7 +30,6 @@ from ptfhard.sampling import Stream
 from ptfhard.version import __version__
 
 _CONNECT_SECONDS = 10
-_CHUNKS_PER_SHARD = 4
 _MOST_IN_FLIGHT = 256
 
 
@@ -93,7 +92,7 @@ def thread_count(client: Any) -> int:
 
 def sample_on_cluster(client: Any, parameters: Parameters, stream: Stream, points: int) -> Draws:
     """What `sample_draws` gives."""
-    size = _CHUNKS_PER_SHARD * points_per_chunk(parameters)
+    size = points_per_chunk(parameters)
     calls = ((parameters, stream, at, min(size, points - at)) for at in range(0, points or 1, size))
     shards = []
     with progress("Drawing points", points) as advance:

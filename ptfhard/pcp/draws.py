@@ -15,7 +15,7 @@ from ptfhard.sampling.coins import coin_sums_at
 from ptfhard.sampling.subsets import fill_subsets, noise_set
 from ptfhard.threads import run_chunks
 
-_NUMBERS_PER_CHUNK = 1 << 18
+_NUMBERS_PER_CHUNK = 1 << 20
 
 
 class Draws(NamedTuple):

@@ -6,7 +6,7 @@ import numpy as np
 
 from ptfhard.arrays import Floats, Integers
 from ptfhard.jit import kernel
-from ptfhard.sampling.bits import State, next_bits, next_uniform, row_state, skip
+from ptfhard.sampling.bits import State, next_bits, next_uniform, row_state
 from ptfhard.sampling.logarithm import log_kernel, portable_log
 
 _LAYERS = 1024
@@ -28,10 +28,9 @@ _WIDTHS, _FLOORS = _layers()
 
 
 @kernel
-def _candidate(state: State) -> tuple[State, np.uint64, float]:
-    state, bits = next_bits(state)
+def _candidate(bits: np.uint64) -> tuple[np.uint64, float]:
     layer = bits & np.uint64(_LAYERS - 1)
-    return state, layer, ((np.int64(bits) >> 11) + 0.5) * 2.0**-52 * _WIDTHS[layer]
+    return layer, ((np.int64(bits) >> 11) + 0.5) * 2.0**-52 * _WIDTHS[layer]
 
 
 @kernel
@@ -45,7 +44,8 @@ def _settle_edge(state: State, layer: np.uint64, value: float) -> tuple[State, f
             < -0.5 * value * value
         ):
             return state, value
-        state, layer, value = _candidate(state)
+        state, bits = next_bits(state)
+        layer, value = _candidate(bits)
         if abs(value) < _WIDTHS[layer + np.uint64(1)]:
             return state, value
     while True:
@@ -59,7 +59,8 @@ def _settle_edge(state: State, layer: np.uint64, value: float) -> tuple[State, f
 @kernel
 def next_gaussian(state: State) -> tuple[State, float]:
     """One N(0, 1) draw."""
-    state, layer, value = _candidate(state)
+    state, bits = next_bits(state)
+    layer, value = _candidate(bits)
     if abs(value) < _WIDTHS[layer + np.uint64(1)]:
         return state, value
     return _settle_edge(state, layer, value)
@@ -68,10 +69,11 @@ def next_gaussian(state: State) -> tuple[State, float]:
 @kernel
 def gaussians_at(key: State, first: int, places: Integers, values: Floats) -> None:
     """The Gaussians at positions `first + places` of one endless sequence."""
-    for index in range(len(values)):  # has no branch, so it vectorises
-        _, layer, value = _candidate(skip(key, first + places[index]))
-        values[index] = value if abs(value) < _WIDTHS[layer + np.uint64(1)] else np.inf
-    for index in range(len(values)):
-        if values[index] == np.inf:
-            _, layer, value = _candidate(skip(key, first + places[index]))
-            values[index] = _settle_edge(row_state(key, first + places[index]), layer, value)[1]
+    words = values.view(np.uint64)
+    for index in range(len(words)):  # on its own, this loop vectorises
+        words[index] = row_state(key, first + places[index])
+    for index in range(len(words)):
+        layer, value = _candidate(words[index])
+        if abs(value) >= _WIDTHS[layer + np.uint64(1)]:
+            value = _settle_edge(words[index], layer, value)[1]
+        values[index] = value

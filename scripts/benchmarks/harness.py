@@ -1,11 +1,13 @@
 """What a benchmark row is, and how it is timed."""
 
+import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-_LEAST_SECONDS = 0.3
+_TURNS = 4
+_TURN_SECONDS = 0.08
 _LONG_SECONDS = 2.0
 
 
@@ -29,16 +31,16 @@ class Row:
     target: float | None = None  # the ratio promised; None means "no slower"
 
 
-def measure(side: Side, clock: Callable[[], float]) -> tuple[float, Any]:
-    """The best time of several runs, and a result. The first run, which may compile, is not one."""
-    result = side.run()
-    times: list[float] = []
-    began = time.perf_counter()
-    while (spent := time.perf_counter() - began) < _LEAST_SECONDS or (
-        len(times) < 3 and spent < _LONG_SECONDS
-    ):
-        del result  # a large one would crowd the next run's memory
-        start = clock()
-        result = side.run()
-        times.append(clock() - start)
-    return min(times), result
+def best_times(row: Row, clock: Callable[[], float]) -> tuple[float, float]:
+    """Each side's best time. They take turns, so that a slow spell of the machine hits both."""
+    best, spent = [math.inf, math.inf], [0.0, 0.0]
+    for _ in range(_TURNS):
+        for index, side in enumerate((row.ours, row.baseline)):
+            began = time.perf_counter()
+            while spent[index] < _LONG_SECONDS and time.perf_counter() - began < _TURN_SECONDS:
+                start = clock()
+                result = side.run()
+                best[index] = min(best[index], clock() - start)
+                del result  # freed off the clock, and before it can crowd the next run
+            spent[index] += time.perf_counter() - began
+    return best[0], best[1]
