@@ -1,6 +1,7 @@
 """The random choices of BGS Figure 3, kept in a compact form that is free of η."""
 
-import itertools
+import math
+import threading
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +16,8 @@ from ptfhard.sampling.coins import coin_sums_at
 from ptfhard.sampling.subsets import fill_subsets, noise_set
 from ptfhard.threads import run_chunks
 
-_NUMBERS_PER_CHUNK = 1 << 20
+_NUMBERS_PER_CHUNK = 1 << 19
+_SPARE_DEVIATIONS = 14  # passed with a probability under 1e-40, by Bernstein's inequality
 
 
 class Draws(NamedTuple):
@@ -83,27 +85,31 @@ def sample_draws(parameters: Parameters, stream: Stream, points: int, *, start: 
     blocks, items = parameters.blocks, parameters.labels * parameters.blocks
     keys = {name: stream.child(name).key for name in Draws._fields}
     chunk = points_per_chunk(parameters)
-
-    def noise(low: int, high: int) -> Integers:
-        return noise_set(parameters.noise, keys["coordinates"], start + low, high - low, items)
-
-    # Drawing the noise twice is quicker than keeping it until the arrays can be sized.
-    counts = run_chunks(lambda low, high: len(noise(low, high)), points, chunk, "Counting noise")
-    chunk_starts = [0, *itertools.accumulate(counts)]
+    # Room for the noise beyond any count that can turn up; pages never written cost nothing.
+    mean = points * noisy_per_point(parameters)
+    room = int(mean + _SPARE_DEVIATIONS * (math.sqrt(mean) + _SPARE_DEVIATIONS))
     draws = Draws(
         np.empty(points, np.int8),
         np.empty((points, blocks), np.uint32),
         np.empty((points, blocks)),
         np.zeros(points + 1, np.int64),
-        np.empty(chunk_starts[-1], np.uint32),
-        np.empty(chunk_starts[-1]),
+        np.empty(room, np.uint32),
+        np.empty(room),
     )
     level_places = np.arange(min(points, chunk) * blocks)
+    turn, next_point, used = threading.Lock(), 0, 0
 
-    def fill(low: int, high: int) -> None:
-        first, entries = start + low, slice(*chunk_starts[low // chunk : low // chunk + 2])
+    def fill(*_: int) -> None:
+        nonlocal next_point, used
+        with turn:  # a chunk's entries follow those before it, so noise sets are drawn in order
+            low, high = next_point, min(next_point + chunk, points)
+            noisy = noise_set(parameters.noise, keys["coordinates"], start + low, high - low, items)
+            entries = slice(used, used + len(noisy))
+            next_point, used = high, entries.stop
+        if entries.stop > room:
+            raise MemoryError("the noise is far above its mean size; use another seed")
+        first, offsets = start + low, draws.offsets[entries]
         vertices, levels = draws.vertices[low:high], draws.levels[low:high]
-        noisy, offsets = noise(low, high), draws.offsets[entries]
         fill_subsets(keys["vertices"], first, parameters.vertices, vertices)
         coin_sums_at(parameters.coins, keys["levels"], first * blocks, level_places, levels.ravel())
         coin_sums_at(parameters.coins, keys["offsets"], first * items, noisy, offsets)
@@ -114,7 +120,7 @@ def sample_draws(parameters: Parameters, stream: Stream, points: int, *, start: 
         )
 
     run_chunks(fill, points, chunk, "Drawing points")
-    return draws
+    return draws._replace(coordinates=draws.coordinates[:used], offsets=draws.offsets[:used])
 
 
 @kernel

@@ -46,5 +46,5 @@ def float_signer(
                 signs[rows] = built_signs(draws.take(rows))
         return signs
 
-    chunk = min(points_per_chunk(parameters), _VALUES_PER_CHUNK // max(1, frame.forms))
+    chunk = min(2 * points_per_chunk(parameters), _VALUES_PER_CHUNK // max(1, frame.forms))
     return Signer(screened_signs, max(1, chunk))
