@@ -34,12 +34,14 @@ def write_hdf5(path: PathLike, *, force: bool) -> Iterator[h5py.File]:
     # Through a Python file, a full disk is a plain OSError and leaves HDF5's own state sound.
     # The file is buffered because h5py takes a short raw write for a whole one. There is no chunk
     # cache, because it is flushed when an array is dropped, where an error cannot be raised.
-    with (
-        atomic_output(path, force=force) as temporary,
-        temporary.open("w+b") as raw,
-        h5py.File(raw, "w", rdcc_nbytes=0, libver=_WITH_CHECKSUMS) as file,
-    ):
-        yield file
+    with atomic_output(path, force=force) as temporary, temporary.open("w+b") as raw:
+        try:
+            with h5py.File(raw, "w", rdcc_nbytes=0, libver=_WITH_CHECKSUMS) as file:
+                yield file
+        except SystemError as error:  # HDF5 calls on after a failed write, which Python reports so
+            if isinstance(error.__cause__, OSError):
+                raise error.__cause__ from None
+            raise
 
 
 @contextmanager

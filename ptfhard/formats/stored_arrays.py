@@ -26,6 +26,7 @@ _FACTS = ("format", "format_version", "coordinates")
 _DAMAGE = (
     zipfile.BadZipFile, zlib.error, tokenize.TokenError, EOFError, OSError, RuntimeError,
     SyntaxError, TypeError, ValueError,
+    SystemError,  # from Python 3.13's tokenizer, on some damaged npy headers
 )  # fmt: skip
 
 

@@ -147,7 +147,8 @@ class Program:
         misfit, cones = self._misfit(), []
         if self.tolerance:
             # ‖Ẽ[w_i(x − Πx)]‖ ≤ t·Ẽ[w_i], and Ẽ[w_i‖x − Πx‖²] ≤ t²·Ẽ[w_i].
-            along = sparse.block_diag(list(self.units[:, None]), format="csr") @ misfit
+            rows = [sparse.coo_array(unit[None]) for unit in self.units]
+            along = sparse.block_diag(rows, format="csr") @ misfit
             positive.append(self.tolerance**2 * weights - along)
             order = np.column_stack(
                 [w - 1, self.count + np.arange(misfit.shape[0]).reshape(self.count, -1)]
