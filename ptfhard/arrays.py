@@ -1,4 +1,4 @@
-"""Array types, and the checks that every package makes on users' numbers."""
+"""Array types, CSR indices, and the checks that every package makes on users' numbers."""
 
 import operator
 from typing import Any, TypeAlias
@@ -46,3 +46,15 @@ def index_array(name: str, values: ArrayLike, bound: int) -> Integers:
             f"{name}{place.tolist()} is {array[tuple(place)]}, outside 0 to {bound - 1}"
         )
     return array.astype(np.int64) if array.dtype.kind == "f" else array
+
+
+def starts_of(lengths: Any) -> NDArray[np.int64]:
+    """Where consecutive runs of these lengths start, and then where the last one ends."""
+    starts = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, out=starts[1:])
+    return starts
+
+
+def index_type(*sizes: int) -> Any:
+    """The narrowest index type for CSR; much of scikit-learn takes only the 32-bit one."""
+    return np.int32 if max(sizes) < 2**31 else np.int64

@@ -93,7 +93,7 @@ def command(
     Each recipe flag of ptfhard generate works here, and lists are swept:
       --seed 0..4   --points 1000,10000   --margin 2^-5,2^-10,2^-20
     """
-    from ptfhard.learners.grid import format_grid
+    from ptfhard.learners.grid import format_grid, printable
     from ptfhard.learners.job import bench
     from ptfhard.learners.reports import check_page_path, write_page
     from ptfhard.learners.results import Results
@@ -124,7 +124,7 @@ def command(
     failed = [row for row in rows if row["status"] != "ok"]
     causes = Counter((row["learner"], row["status"], row["message"]) for row in failed)
     for (learner, status, message), count in causes.most_common(_FAILURES_SHOWN):
-        click.echo(_printable(f"{learner}: {status} × {count}: {message}"))
+        click.echo(printable(f"{learner}: {status} × {count}: {message}"))
     if any(row["task"] not in new for row in failed):
         click.echo("Some of these failures are stored ones; --retry-failed runs them again.")
     click.echo(f"Rows:   {click.format_filename(output)} ({len(new)} new of {len(rows)})")
@@ -146,16 +146,10 @@ def _can_plot() -> bool:
 
 
 def _one_line(row: dict[str, Any]) -> str:
-    from ptfhard.learners.grid import describe_setting
+    from ptfhard.learners.grid import describe_setting, printable
 
     setting = describe_setting(row, [key for key in row["overrides"].split(",") if key in row])
     outcome = f"{row['status']}: {row['message']}"
     if row["status"] == "ok":
         outcome = f"{row['test_accuracy']:.3f} in {row['seconds']:.2f} s"
-    return _printable(f"{row['learner']} on {row['instance']} {setting}".strip() + f": {outcome}")
-
-
-def _printable(text: str) -> str:
-    from ptfhard.learners.grid import printable
-
-    return printable(text)
+    return printable(f"{row['learner']} on {row['instance']} {setting}".strip() + f": {outcome}")

@@ -50,10 +50,11 @@ def command(
         label_column=label_column,
         index_base=index_base,
     ).as_dict()
-    if "mapping" in report and not as_json:
-        pairs = report["mapping"].items()
-        report["mapping"] = ", ".join(f"{name!r} is {label:+d}" for name, label in pairs)
-    if not as_json:  # the notes have been shown as warnings
+    if not as_json:
+        if "mapping" in report:
+            pairs = report["mapping"].items()
+            report["mapping"] = ", ".join(f"{name!r} is {label:+d}" for name, label in pairs)
+        # The notes have been shown as warnings.
         report = {
             key: value for key, value in report.items() if key != "notes" and value is not None
         }

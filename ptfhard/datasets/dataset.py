@@ -31,8 +31,8 @@ class Dataset:
 
     def __init__(self, distribution: Distribution, train: Draws, test: Draws) -> None:
         self.distribution = distribution
-        self.train = Split(distribution, train, range(len(train.labels)))
-        self.test = Split(distribution, test, range(len(test.labels)))
+        self.train = Split.of(distribution, train)
+        self.test = Split.of(distribution, test)
 
     def __repr__(self) -> str:
         recipe = self.distribution.recipe

@@ -10,8 +10,6 @@ from ptfhard.formats.documents import read_toml
 from ptfhard.recipe_keys import KEYS
 from ptfhard.rungs import TWIN_SUFFIX, ladder, named_files
 
-__all__ = ["TWIN_SUFFIX", "ladder", "named_files", "read_recipe"]
-
 
 def read_recipe(source: PathLike) -> Recipe:
     """The keys of a named recipe, of its twin NAME-random, or of a TOML file."""

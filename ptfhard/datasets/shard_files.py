@@ -91,5 +91,5 @@ def _exists(path: str) -> bool:
 
 
 def _write(distribution: Distribution, draws: dict[str, Draws], *options: Any) -> Written:
-    splits = {name: Split(distribution, own, range(len(own.labels))) for name, own in draws.items()}
+    splits = {name: Split.of(distribution, own) for name, own in draws.items()}
     return write_splits(splits, *options)

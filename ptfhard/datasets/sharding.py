@@ -147,4 +147,4 @@ def _draw(parameters: Parameters, stream: Stream, start: int, points: int) -> Dr
 
 
 def _build(distribution: Distribution, draws: Draws) -> tuple[Points, Integers]:
-    return Split(distribution, draws, range(len(draws.labels))).arrays()
+    return Split.of(distribution, draws).arrays()

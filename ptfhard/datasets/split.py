@@ -27,6 +27,11 @@ class Split:
     def __init__(self, distribution: Distribution, source: Draws | Stream, rows: range) -> None:
         self.distribution, self._source, self._rows = distribution, source, rows
 
+    @classmethod
+    def of(cls, distribution: Distribution, draws: Draws) -> "Split":
+        """The split of all these draws."""
+        return cls(distribution, draws, range(len(draws.labels)))
+
     def __len__(self) -> int:
         return len(self._rows)
 

@@ -24,7 +24,7 @@ class Support:
         noise = exact_noise(distribution.recipe)
         draws, self.weights = enumerate_draws(distribution.parameters, noise)
         self.total: int = self.weights.sum()
-        self.points = Split(distribution, draws, range(len(self.weights)))
+        self.points = Split.of(distribution, draws)
 
     def __len__(self) -> int:
         return len(self.points)

@@ -12,7 +12,7 @@ from typing import IO, Any, TypeAlias
 
 import numpy as np
 
-from ptfhard.arrays import Points, Signs
+from ptfhard.arrays import Points, Signs, index_type
 from ptfhard.formats.atomic import PathLike, atomic_output
 from ptfhard.formats.exported import EXPORT_FORMAT, EXPORT_VERSION
 
@@ -42,8 +42,8 @@ def write_arrays(
                 add_points(points)
                 add_labels(labels)
             return
-        index_type = np.int32 if shape[1] < 2**31 else np.int64
-        parts = {"data": dtype, "indices": index_type, "indptr": np.int64, "shape": np.int64}
+        index = index_type(shape[1])
+        parts = {"data": dtype, "indices": index, "indptr": np.int64, "shape": np.int64}
         add = {
             part: stack.enter_context(new_array(f"X{suffix}_{part}", kind, None))
             for part, kind in parts.items()

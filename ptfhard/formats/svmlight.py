@@ -9,7 +9,7 @@ from urllib.parse import parse_qsl, urlencode
 import numpy as np
 import orjson
 
-from ptfhard.arrays import Floats, Integers
+from ptfhard.arrays import Floats, Integers, index_type
 from ptfhard.errors import FormatError, InputError, LimitError
 from ptfhard.formats.exported import EXPORT_FORMAT, EXPORT_VERSION, require_known_version
 from ptfhard.formats.table import Table
@@ -79,7 +79,7 @@ def read_svmlight(
         )
     # An export states its true width, so a wider hypothesis is a mistake and not a gap to fill.
     padding = 0 if "dimension" in stated else max((dimension or least_dimension) - width, 0)
-    offsets = np.zeros(len(labels) + 1, np.int32 if len(values) < 2**31 else np.int64)
+    offsets = np.zeros(len(labels) + 1, index_type(len(values)))
     np.cumsum(counts, out=offsets[1:])
     matrix = csr_array((values, indices, offsets), shape=(len(labels), width + padding))
     decided = {"index_base": base, "index_base_from": reason, "padded_columns": padding}

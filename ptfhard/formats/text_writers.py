@@ -7,7 +7,7 @@ import numpy as np
 import orjson
 from numpy.typing import NDArray
 
-from ptfhard.arrays import Integers, Points, Signs
+from ptfhard.arrays import Integers, Points, Signs, starts_of
 from ptfhard.formats.svmlight import export_comment
 from ptfhard.formats.text_blocks import as_floats
 from ptfhard.jit import kernel
@@ -57,7 +57,7 @@ def _entries(points: Points) -> tuple[NDArray[Any], Integers, Integers]:
         return points.data, points.indices.astype(np.int32), points.indptr.astype(np.int64)
     kept = points != 0
     columns = np.broadcast_to(np.arange(points.shape[1], dtype=np.int32), points.shape)
-    return points[kept], columns[kept], np.append(0, np.cumsum(kept.sum(axis=1)))
+    return points[kept], columns[kept], starts_of(kept.sum(axis=1))
 
 
 @kernel

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from ptfhard.arrays import Integers, index_array, whole_number
+from ptfhard.arrays import Integers, index_array, starts_of, whole_number
 from ptfhard.errors import InputError, LimitError
 
 MOST_COORDINATES = 2**32
@@ -81,7 +81,7 @@ class LabelCover:
 
     def incidence(self) -> tuple[Integers, Integers]:
         """`(starts, ends)`: vertex v's edge ends 2e + end are `ends[starts[v]:starts[v + 1]]`."""
-        return np.append(0, np.cumsum(self.degrees)), np.argsort(self.edges.ravel(), kind="stable")
+        return starts_of(self.degrees), np.argsort(self.edges.ravel(), kind="stable")
 
     def defining_arrays(self) -> dict[str, Integers]:
         """The arrays from which the instance follows; files and hashes hold these."""

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from ptfhard.arrays import Floats, Integers, Points
+from ptfhard.arrays import Floats, Integers, Points, index_type
 from ptfhard.errors import InputError
 from ptfhard.limits import require_memory
 
@@ -178,11 +178,6 @@ def csr_points(values: Floats, columns: Integers, starts: Integers, dimension: i
     points = sparse.csr_matrix(parts, shape=(len(starts) - 1, dimension))
     points.has_canonical_format = True
     return points
-
-
-def index_type(*sizes: int) -> Any:
-    """The narrowest index type for CSR; much of scikit-learn takes only the 32-bit one."""
-    return np.int32 if max(sizes) < 2**31 else np.int64
 
 
 def _numbers(name: str, values: Any, width: int | None, *, dense: bool = False) -> Any:

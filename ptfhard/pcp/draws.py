@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ptfhard.arrays import Floats, Integers, Signs
+from ptfhard.arrays import Floats, Integers, Signs, starts_of
 from ptfhard.jit import kernel
 from ptfhard.limits import require_memory
 from ptfhard.pcp.parameters import Parameters
@@ -48,7 +48,7 @@ class Draws(NamedTuple):
     def take(self, rows: Integers) -> "Draws":
         """A copy of these points."""
         counts = self.starts[rows + 1] - self.starts[rows]
-        starts = np.append(0, np.cumsum(counts))
+        starts = starts_of(counts)
         entries = np.arange(starts[-1]) + np.repeat(self.starts[rows] - starts[:-1], counts)
         return Draws(
             self.labels[rows],

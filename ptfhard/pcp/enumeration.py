@@ -9,11 +9,11 @@ from fractions import Fraction
 import numpy as np
 from numpy.typing import NDArray
 
+from ptfhard.arrays import starts_of
 from ptfhard.errors import InputError, LimitError
 from ptfhard.limits import require_memory
 from ptfhard.pcp.draws import Draws
 from ptfhard.pcp.parameters import Parameters
-from ptfhard.ptf.points import starts_of
 
 MOST_OUTCOMES = 5_000_000
 

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ptfhard.arrays import Floats, Integers, Points
+from ptfhard.arrays import Floats, Integers, Points, index_type, starts_of
 from ptfhard.jit import inline_kernel, kernel
 from ptfhard.labelcover.cnf.cover import WAYS
-from ptfhard.pcp.basis import Combinations, csr_points, index_type
+from ptfhard.pcp.basis import Combinations, csr_points
 from ptfhard.pcp.formula_factors import Factor
 from ptfhard.threads import run_chunks
 
@@ -63,7 +63,7 @@ class RowCombiner:
                 size = room[high] - room[low]
                 columns, values = np.empty(size, index), np.empty(size)
                 used = fill(low, high, columns, values)
-                ends = np.append(0, np.cumsum(lengths[low + 1 : high + 1]))
+                ends = starts_of(lengths[low + 1 : high + 1])
                 part = csr_points(values[:used], columns[:used], ends, self._dimension)
                 part.toarray(out=points[low:high])
 

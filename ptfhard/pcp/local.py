@@ -13,7 +13,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ptfhard.arrays import Floats, Integers, Points
+from ptfhard.arrays import Floats, Integers, Points, starts_of
 from ptfhard.labelcover import LabelCover
 from ptfhard.limits import require_memory
 from ptfhard.pcp.basis import Basis, Combinations
@@ -63,7 +63,7 @@ class LocalBasis(Basis):
         self.marginals = cover.edge_labels - 1
         self.slot_starts, self.slot_ends = cover.incidence()
         self.private_counts = k - 1 - cover.degrees * self.marginals
-        self.private_starts = np.append(0, np.cumsum(self.private_counts))
+        self.private_starts = starts_of(self.private_counts)
         self.dimension = int(self.private_starts[-1]) + cover.edge_count * self.marginals + 1
         values, columns = np.empty((self.vertices, k, k)), np.empty((self.vertices, k), np.int64)
         reference = np.ascontiguousarray(reference_vectors(k, k).T)

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ptfhard.arrays import Floats, Integers, Points
+from ptfhard.arrays import Floats, Integers, Points, index_type
 from ptfhard.jit import inline_kernel, kernel
-from ptfhard.pcp.basis import Combinations, csr_points, index_type
+from ptfhard.pcp.basis import Combinations, csr_points
 from ptfhard.threads import run_chunks
 
 _ENTRIES_PER_CHUNK = 1 << 19

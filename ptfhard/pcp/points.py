@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from ptfhard.arrays import Floats, Integers, Points, Signs
+from ptfhard.arrays import Floats, Integers, Points, Signs, index_type
 from ptfhard.jit import kernel
 from ptfhard.limits import require_memory
-from ptfhard.pcp.basis import AmbientBasis, Basis, Combinations, csr_points, index_type
+from ptfhard.pcp.basis import AmbientBasis, Basis, Combinations, csr_points
 from ptfhard.pcp.draws import Draws
 from ptfhard.pcp.parameters import Parameters
 from ptfhard.threads import run_chunks

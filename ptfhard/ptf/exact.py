@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ptfhard.arrays import Floats, Integers, Signs
+from ptfhard.arrays import Floats, Integers, Signs, starts_of
 from ptfhard.jit import kernel
 from ptfhard.ptf.bounds import frozen
 from ptfhard.ptf.monomials import PADDING, Table, runs
-from ptfhard.ptf.points import Block, SparseRows, entries_per_row, fits_float64, starts_of
+from ptfhard.ptf.points import Block, SparseRows, entries_per_row, fits_float64
 from ptfhard.threads import run_chunks
 
 Limbs = NDArray[np.int64]

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ptfhard.arrays import Floats, Signs
+from ptfhard.arrays import Floats, Signs, starts_of
 from ptfhard.errors import InputError
 from ptfhard.ptf.algebra import checked_map, require_terms
 from ptfhard.ptf.base import MAX_TERMS, PolynomialThreshold, Terms
@@ -18,7 +18,7 @@ from ptfhard.ptf.exact import Circuit
 from ptfhard.ptf.extraction import refine_dots
 from ptfhard.ptf.frames import Enclosure, Frame, Screen
 from ptfhard.ptf.lattice import common_step
-from ptfhard.ptf.points import Block, SparseRows, entries_per_row, fits_float64, starts_of
+from ptfhard.ptf.points import Block, SparseRows, entries_per_row, fits_float64
 
 
 class Halfspace(PolynomialThreshold):

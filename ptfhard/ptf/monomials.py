@@ -8,11 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ptfhard.arrays import Integers
+from ptfhard.arrays import Integers, starts_of
 from ptfhard.errors import InputError, LimitError
 from ptfhard.limits import require_memory
 from ptfhard.ptf.bounds import frozen
-from ptfhard.ptf.points import starts_of
 
 Table = NDArray[np.int64]
 

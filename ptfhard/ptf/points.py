@@ -8,7 +8,7 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
 
-from ptfhard.arrays import Floats, Integers, Points
+from ptfhard.arrays import Floats, Integers, Points, starts_of
 from ptfhard.errors import InputError
 from ptfhard.ptf.bounds import frozen
 from ptfhard.ptf.coefficients import exact_floats, nearest_floats, number_array
@@ -117,13 +117,6 @@ def _as_csr(matrix: Any) -> Any:
 
 
 Block: TypeAlias = NDArray | SparseRows
-
-
-def starts_of(lengths: Any) -> NDArray[np.int64]:
-    """Where consecutive runs of these lengths start, and then where the last one ends."""
-    starts = np.zeros(len(lengths) + 1, np.int64)
-    np.cumsum(lengths, out=starts[1:])
-    return starts
 
 
 def is_sparse(matrix: Any) -> bool:

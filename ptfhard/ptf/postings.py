@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from ptfhard.arrays import Floats, Integers
+from ptfhard.arrays import Floats, Integers, starts_of
 from ptfhard.jit import kernel
 from ptfhard.ptf.bounds import compiled_slack, frozen, polynomial_errors
 from ptfhard.ptf.frames import Enclosure
 from ptfhard.ptf.monomials import PADDING, Table
-from ptfhard.ptf.points import SparseRows, starts_of
+from ptfhard.ptf.points import SparseRows
 
 
 class Postings:

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 
 import ptfhard as ph
-from benchmarks.harness import Row, Side
+from benchmarks.harness import Row, Side, close
 from ptfhard.pcp.formula_factors import HIDDEN, SHARED
 from ptfhard.pcp.points import combinations
 
@@ -39,10 +39,6 @@ def dataset(size, points=100_000, smoothness=1):
         test_points=0,
         seed=0,
     )
-
-
-def close(ours, theirs):
-    return abs(ours - theirs).max() < 1e-9
 
 
 def reading_row(size, folder):

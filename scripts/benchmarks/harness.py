@@ -44,3 +44,7 @@ def best_times(row: Row, clock: Callable[[], float]) -> tuple[float, float]:
                 del result  # freed off the clock, and before it can crowd the next run
             spent[index] += time.perf_counter() - began
     return best[0], best[1]
+
+
+def close(ours, theirs):
+    return abs(ours - theirs).max() < 1e-9

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import linalg, sparse
 
 import ptfhard as ph
-from benchmarks.harness import Row, Side
+from benchmarks.harness import Row, Side, close
 from ptfhard.pcp.draws import sample_draws
 from ptfhard.pcp.folding import build_basis
 from ptfhard.pcp.points import combinations
@@ -25,10 +25,6 @@ SHAPES = {
 def dataset(shape="default", points=100_000, **keys):
     with warnings.catch_warnings(action="ignore"):
         return ph.generate(SHAPES[shape], points=points, test_points=0, seed=0, **keys)
-
-
-def close(ours, theirs):
-    return abs(ours - theirs).max() < 1e-9
 
 
 def numpy_figure_3(parameters, points):

@@ -24,11 +24,6 @@ from ptfhard.ptf.coefficients import number_array
 from tests.ptf.oracle import KINDS, POLYNOMIAL_KINDS, exact_value, fractions, random_hypothesis
 
 
-@pytest.fixture
-def rng():
-    return np.random.default_rng(0)
-
-
 @pytest.mark.parametrize("kind", KINDS)
 def test_hypotheses_are_immutable_values(kind, rng):
     given = []

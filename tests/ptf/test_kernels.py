@@ -15,11 +15,6 @@ from ptfhard.threads import set_threads
 from tests.ptf.oracle import LAWS, boundary_points, drawer, exact_signs, exact_value, fractions
 
 
-@pytest.fixture
-def rng():
-    return np.random.default_rng(0)
-
-
 def assert_encloses(enclosure, exact):
     for value, error, truth in zip(*enclosure, exact, strict=True):
         if np.isfinite([value, error]).all():

@@ -30,11 +30,6 @@ from tests.ptf.oracle import (
 )
 
 
-@pytest.fixture
-def rng():
-    return np.random.default_rng(0)
-
-
 @pytest.mark.parametrize("law", LAWS)
 @pytest.mark.parametrize("kind", KINDS)
 def test_signs_are_exact(kind, law, rng):

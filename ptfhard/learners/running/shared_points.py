@@ -7,9 +7,9 @@ from typing import IO, Any, NamedTuple
 
 import numpy as np
 
-from ptfhard.arrays import Integers, Points
+from ptfhard.arrays import Integers, Points, index_type
 from ptfhard.datasets.split import Split
-from ptfhard.pcp.basis import csr_points, index_type
+from ptfhard.pcp.basis import csr_points
 
 
 class Layout(NamedTuple):
